@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.20)
+project(dnn VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DNN_BUILD_COMPILER "Build the compiler and the emulator (needs LLVM/MLIR 22)" ON)
+option(DNN_BUILD_TESTS "Build the tests" OFF)
+option(DNN_STATIC_LLVM "Link LLVM and MLIR statically, so that the tools run without them" OFF)
+option(DNN_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# With no build type, assertions stay on: packaged LLVM has none of its own.
+# -O1 compiles MLIR's templates much faster; hot code raises it per target.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O1)
+endif()
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+                    $<$<BOOL:${DNN_WERROR}>:-Werror>)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+if(DNN_BUILD_TESTS)
+  enable_testing()
+endif()
+
+add_subdirectory(runtime)
+
+if(DNN_BUILD_COMPILER)
+  include(DnnLLVM)
+  include(DnnTargets)
+  add_subdirectory(emulator)
+  add_subdirectory(lib)
+endif()
+
+add_subdirectory(tools)
+
+if(DNN_BUILD_TESTS)
+  add_subdirectory(test)
+endif()
