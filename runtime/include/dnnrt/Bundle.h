@@ -1,0 +1,52 @@
+// Writes and reads bundles, whose format docs/bundles.md describes.
+
+#ifndef DNNRT_BUNDLE_H
+#define DNNRT_BUNDLE_H
+
+#include "dnnrt/Entry.h"
+
+namespace dnn::rt {
+
+constexpr uint32_t bundleVersion = 1;
+constexpr int64_t maxBundleBytes = int64_t(1) << 32;
+
+/// The bytes of a bundle; the same entries give the same bytes. No two entries
+/// may share both name and target. `level` is zstd's.
+Result<std::string> writeBundle(const std::vector<Entry> &entries,
+                                int level = 9);
+
+/// All entries with their code.
+Result<std::vector<Entry>> readBundle(std::string_view bytes);
+
+/// A checked bundle whose code objects stay compressed until they are needed.
+class BundleReader {
+public:
+  /// `bytes` must outlive the reader.
+  static Result<BundleReader> open(std::string_view bytes);
+
+  /// The entries, with the bytes of their code objects left empty.
+  const std::vector<Entry> &getEntries() const { return entries; }
+
+  /// Equal code objects have the same blob, a number below getBlobCount().
+  uint32_t getBlob(size_t entry, size_t codeObject) const {
+    return entryBlobs[entry][codeObject];
+  }
+  size_t getBlobCount() const { return blobs.size(); }
+  Result<std::string> decompressBlob(uint32_t blob) const;
+
+  /// One entry with its code.
+  Result<Entry> readEntry(size_t index) const;
+
+private:
+  struct Blob {
+    std::string_view compressed;
+    uint64_t size;
+  };
+  std::vector<Entry> entries;
+  std::vector<std::vector<uint32_t>> entryBlobs;
+  std::vector<Blob> blobs;
+};
+
+} // namespace dnn::rt
+
+#endif // DNNRT_BUNDLE_H

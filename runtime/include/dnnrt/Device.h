@@ -1,0 +1,98 @@
+// One GPU, behind HIP or the CUDA driver, which are opened at run time.
+
+#ifndef DNNRT_DEVICE_H
+#define DNNRT_DEVICE_H
+
+#include "dnnrt/Entry.h"
+
+#include <functional>
+#include <memory>
+
+namespace dnn::rt {
+
+enum class Backend { Hip, Cuda };
+
+struct DeviceInfo {
+  Backend backend = Backend::Hip;
+  int ordinal = 0;
+  /// "NVIDIA H100 80GB HBM3".
+  std::string name;
+  /// "gfx942" or "sm_90".
+  std::string target;
+  /// The target with the device's features: "gfx942:sramecc+:xnack-".
+  std::string targetId;
+  int64_t cuCount = 0;
+  int64_t memoryBytes = 0;
+  /// The driver library is an emulator, whose times mean nothing.
+  bool emulated = false;
+};
+
+/// A tensor map's parameters, with its expressions evaluated.
+struct TensorMapSizes {
+  void *base;
+  uint64_t dims[5];
+  uint64_t byteStrides[4];
+};
+
+/// All methods are thread-safe and leave the thread's current device as it was.
+/// Streams, modules and functions are the driver's own handles.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// With no `library`: DNN_HIP_LIBRARY, else the libamdhip64 that the process
+  /// has, else the newest installed. An ordinal of -1 is the thread's device.
+  static Result<std::unique_ptr<Device>>
+  openHip(int ordinal = -1, const std::string &library = "");
+  /// With no `library`: DNN_CUDA_LIBRARY, else libcuda. Binds to the thread's
+  /// context if that is on this device, and else to the primary context.
+  static Result<std::unique_ptr<Device>>
+  openCuda(int ordinal = -1, const std::string &library = "");
+  /// Whichever back end has a device; one named in the environment decides.
+  static Result<std::unique_ptr<Device>> openAny(int ordinal = -1);
+  /// The first device that runs code for `target`.
+  static Result<std::unique_ptr<Device>> openFor(std::string_view target);
+  /// The emulator at `library`, presenting the gfx `target`.
+  static Result<std::unique_ptr<Device>>
+  openEmulator(const std::string &library, const std::string &target);
+
+  const DeviceInfo &getInfo() const { return info; }
+  /// Whether code compiled for `target`, features included, runs here.
+  bool canRun(std::string_view target) const;
+  /// A further function of the driver library, such as the emulator's; or null.
+  void *findSymbol(const char *name) const;
+
+  virtual Result<void *> allocate(size_t bytes) = 0;
+  virtual void deallocate(void *pointer) = 0;
+  /// Copies return when they are complete.
+  virtual Status copyToDevice(void *to, const void *from, size_t bytes) = 0;
+  virtual Status copyToHost(void *to, const void *from, size_t bytes) = 0;
+  virtual Status fill(void *to, uint8_t byte, size_t bytes, void *stream) = 0;
+  /// Waits for all streams, and reports a fault of any kernel.
+  virtual Status synchronize() = 0;
+
+  virtual Result<void *> loadModule(const CodeObject &code) = 0;
+  virtual void unloadModule(void *module) = 0;
+  /// The function may then be launched with up to `dynamicSharedBytes`.
+  virtual Result<void *> getFunction(void *module, const std::string &name,
+                                     uint32_t dynamicSharedBytes) = 0;
+  virtual Status launch(void *function, const LaunchStep &step,
+                        const std::array<uint32_t, 3> &grid, void **args,
+                        void *stream) = 0;
+  /// Writes 128 bytes to `map`, which is aligned to 64.
+  virtual Status encodeTensorMap(const TensorMapStep &step,
+                                 const TensorMapSizes &sizes, void *map) = 0;
+
+  /// Microseconds for each of `samples` runs of what `enqueue` puts on the
+  /// stream that it is given. Replays a graph where the driver has them.
+  virtual Result<std::vector<double>>
+  time(const std::function<Status(void *stream)> &enqueue, int samples) = 0;
+
+protected:
+  DeviceInfo info;
+  void *library = nullptr;
+};
+
+} // namespace dnn::rt
+
+#endif // DNNRT_DEVICE_H

@@ -1,0 +1,174 @@
+// What the compiler hands to the runtime: operands, code and a launch plan.
+
+#ifndef DNNRT_ENTRY_H
+#define DNNRT_ENTRY_H
+
+#include "dnnrt/ElementType.h"
+#include "dnnrt/Result.h"
+#include "dnnrt/SizeExpr.h"
+
+#include <array>
+#include <variant>
+
+namespace dnn::rt {
+
+// The values of this file's enums are stored in bundles: only append to them.
+
+constexpr int maxRank = 16;
+constexpr int maxKernelArgs = 128;
+constexpr int maxTensorMapSlots = 16;
+/// The alignment that callers must give the workspace.
+constexpr int workspaceAlignment = 256;
+
+enum class Access : uint8_t { Input, Output, InOut, Last = InOut };
+
+struct Operand {
+  std::string name;
+  ElementType type = ElementType::F32;
+  /// In logical order. The open batch axis holds the entry's maxBatch.
+  std::vector<int64_t> shape;
+  /// In elements, not negative, and the same for every batch.
+  std::vector<int64_t> strides;
+  Access access = Access::Input;
+  /// The axis whose extent is given at launch, or -1.
+  int32_t batchAxis = -1;
+  /// In bytes; a launch refuses a pointer with less.
+  uint32_t alignment = 16;
+
+  std::vector<int64_t> getShape(int64_t batch) const;
+  /// The bytes from the first element to the end of the last.
+  int64_t getByteSize(int64_t batch) const;
+  bool operator==(const Operand &) const = default;
+};
+
+/// Bundles store equal code objects once, so keep entry names out of them.
+struct CodeObject {
+  enum class Format : uint8_t { Hsaco, Cubin, Ptx, Last = Ptx };
+  Format format = Format::Hsaco;
+  /// PTX needs no terminating zero.
+  std::string bytes;
+  bool operator==(const CodeObject &) const = default;
+};
+
+struct Kernel {
+  /// The symbol in codeObjects[codeObject].
+  std::string name;
+  uint32_t codeObject = 0;
+  uint32_t registers = 0;
+  /// For reports: static and dynamic together.
+  uint32_t ldsBytes = 0;
+  uint32_t scratchBytes = 0;
+  bool operator==(const Kernel &) const = default;
+};
+
+/// A device address: a byte offset into an operand or into the workspace.
+struct BufferRef {
+  static constexpr int32_t workspace = -1;
+  /// An index into the entry's operands, or `workspace`.
+  int32_t operand = workspace;
+  SizeExpr offset;
+  bool operator==(const BufferRef &) const = default;
+};
+
+struct I32Arg {
+  SizeExpr value;
+  bool operator==(const I32Arg &) const = default;
+};
+struct I64Arg {
+  SizeExpr value;
+  bool operator==(const I64Arg &) const = default;
+};
+/// The 128 bytes that the latest TensorMapStep wrote to a slot, by value.
+struct TensorMapArg {
+  uint32_t slot = 0;
+  bool operator==(const TensorMapArg &) const = default;
+};
+using KernelArg = std::variant<BufferRef, I32Arg, I64Arg, TensorMapArg>;
+
+struct LaunchStep {
+  uint32_t kernel = 0;
+  /// In workgroups. A launch with an extent of 0 is skipped.
+  std::array<SizeExpr, 3> grid = {1, 1, 1};
+  std::array<uint32_t, 3> block = {1, 1, 1};
+  /// In workgroups; CUDA only.
+  std::array<uint32_t, 3> cluster = {1, 1, 1};
+  uint32_t dynamicSharedBytes = 0;
+  /// CUDA's programmatic dependent launch: the kernel may start before the
+  /// previous one of the stream ends, and must itself wait for that one.
+  bool overlapPrevious = false;
+  std::vector<KernelArg> args;
+  bool operator==(const LaunchStep &) const = default;
+};
+
+/// Sets bytes to zero.
+struct ClearStep {
+  BufferRef buffer;
+  SizeExpr bytes;
+  bool operator==(const ClearStep &) const = default;
+};
+
+/// Encodes a TMA descriptor on the host. The fields are the parameters of
+/// cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col: innermost axis first.
+struct TensorMapStep {
+  enum class Mode : uint8_t { Tiled, Im2col, Last = Im2col };
+  enum class Interleave : uint8_t { None, B16, B32, Last = B32 };
+  enum class Swizzle : uint8_t { None, B32, B64, B128, Last = B128 };
+  enum class L2Promotion : uint8_t { None, B64, B128, B256, Last = B256 };
+
+  uint32_t slot = 0;
+  Mode mode = Mode::Tiled;
+  /// Types that TMA lacks move as unsigned integers of the same width.
+  ElementType type = ElementType::F16;
+  /// Rounds f32 elements to TF32 while they are loaded.
+  bool roundToTf32 = false;
+  BufferRef base;
+  /// One for each axis, in elements.
+  std::vector<SizeExpr> dims;
+  /// One for each axis after the first, in bytes.
+  std::vector<SizeExpr> byteStrides;
+  /// One for each axis; empty means all 1.
+  std::vector<uint32_t> elementStrides;
+  /// Tiled: one for each axis.
+  std::vector<uint32_t> box;
+  /// Im2col: one for each spatial axis (W, H, D).
+  std::vector<int32_t> lowerCorner, upperCorner;
+  uint32_t channelsPerPixel = 0;
+  uint32_t pixelsPerColumn = 0;
+  Interleave interleave = Interleave::None;
+  Swizzle swizzle = Swizzle::None;
+  L2Promotion l2Promotion = L2Promotion::B128;
+  bool fillWithNan = false;
+  bool operator==(const TensorMapStep &) const = default;
+};
+
+using Step = std::variant<LaunchStep, ClearStep, TensorMapStep>;
+
+/// One function compiled for one target.
+struct Entry {
+  std::string name;
+  /// Canonical text, and "fwd", "bwd_data" or "bwd_weight". May be empty.
+  std::string problem, direction;
+  /// "gfx942", "gfx90a:xnack-", "sm_90".
+  std::string target;
+  std::vector<Operand> operands;
+  /// The largest batch of a launch, or 0 if no operand has an open axis.
+  int64_t maxBatch = 0;
+  SizeExpr workspaceBytes;
+  std::vector<CodeObject> codeObjects;
+  std::vector<Kernel> kernels;
+  std::vector<Step> plan;
+  /// Named text that the runtime only carries, such as the config.
+  std::vector<std::pair<std::string, std::string>> notes;
+
+  bool operator==(const Entry &) const = default;
+};
+
+/// Checks the indices, ranks and limits that playing the plan relies on.
+Status verifyEntry(const Entry &entry);
+
+/// The operands, kernels and plan as text, a line for each.
+std::string describeEntry(const Entry &entry);
+
+} // namespace dnn::rt
+
+#endif // DNNRT_ENTRY_H
