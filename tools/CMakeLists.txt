@@ -1,0 +1,3 @@
+if(DNN_BUILD_COMPILER)
+  add_subdirectory(dnn-opt)
+endif()

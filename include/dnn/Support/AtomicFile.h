@@ -1,0 +1,20 @@
+// Replaces a file so that no reader, crash or full disk ever sees half of it.
+
+#ifndef DNN_SUPPORT_ATOMICFILE_H
+#define DNN_SUPPORT_ATOMICFILE_H
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+namespace dnn {
+
+/// Writes `contents` beside `path` and renames it into place; on failure `path`
+/// is as it was. A symbolic link is followed and a file's permissions are kept.
+/// A device or pipe, such as /dev/null, is written directly. `durable` flushes
+/// to the disk before the rename; checksummed caches can do without.
+llvm::Error writeFileAtomically(llvm::StringRef path, llvm::StringRef contents,
+                                bool durable = true);
+
+} // namespace dnn
+
+#endif // DNN_SUPPORT_ATOMICFILE_H

@@ -1,0 +1,32 @@
+// Makes llvm::Errors from format strings, and says where they happened.
+
+#ifndef DNN_SUPPORT_ERROR_H
+#define DNN_SUPPORT_ERROR_H
+
+#include "llvm/Support/Error.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace dnn {
+
+/// makeError("expected {0} but got {1}", 4, rank). A lone `format` is taken
+/// literally.
+template <typename... Args>
+llvm::Error makeError(const char *format, Args &&...args) {
+  if constexpr (sizeof...(Args) == 0)
+    return llvm::createStringError(llvm::Twine(format));
+  else
+    return llvm::createStringError(
+        llvm::formatv(format, std::forward<Args>(args)...).str());
+}
+
+/// Puts "<place>: " before the message of `error`; success passes through.
+inline llvm::Error withPlace(const llvm::Twine &place, llvm::Error error) {
+  if (!error)
+    return error;
+  return llvm::createStringError(place + ": " +
+                                 llvm::toString(std::move(error)));
+}
+
+} // namespace dnn
+
+#endif // DNN_SUPPORT_ERROR_H

@@ -1,0 +1,18 @@
+dnn_tablegen(DNNOpsGen Dialect/DNN/DNNOps.td
+  DNNDialect.h.inc "-gen-dialect-decls"
+  DNNDialect.cpp.inc "-gen-dialect-defs"
+  DNNEnums.h.inc "-gen-enum-decls"
+  DNNEnums.cpp.inc "-gen-enum-defs"
+  DNNOps.h.inc "-gen-op-decls"
+  DNNOps.cpp.inc "-gen-op-defs")
+
+dnn_add_library(DNNDialect
+  SOURCES
+    Boundary.cpp
+    ContractionOps.cpp
+    DNNDialect.cpp
+    ReductionOps.cpp
+    Shapes.cpp
+    ViewOps.cpp
+  LINK DNNSupport dnn_mlir
+  GENERATED DNNOpsGen)

@@ -1,0 +1,5 @@
+dnn_add_library(DNNRegistration
+  SOURCES Registration.cpp
+  LINK
+    DNNDialect
+)

@@ -1,0 +1,20 @@
+// Runs any of the compiler's passes on an .mlir file.
+
+#include "dnn/Registration.h"
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+int main(int argc, char **argv) {
+  mlir::DialectRegistry registry;
+  dnn::registerDialects(registry);
+  dnn::registerPasses();
+  mlir::registerCanonicalizerPass();
+  mlir::registerCSEPass();
+  mlir::registerSymbolDCEPass();
+  return mlir::asMainReturnCode(mlir::MlirOptMain(
+      argc, argv,
+      "Runs the passes of dnn-gen one at a time\n\n"
+      "  Example: dnn-opt model.mlir --canonicalize --dnn-outline\n",
+      registry));
+}
