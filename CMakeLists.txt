@@ -20,7 +20,9 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
+# libstdc++ 12's stable_sort uses a function that it deprecates itself.
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+                    -Wno-deprecated-declarations
                     $<$<BOOL:${DNN_WERROR}>:-Werror>)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

@@ -1,3 +1,7 @@
 add_subdirectory(Support)
 add_subdirectory(Dialect/DNN)
 add_subdirectory(Registration)
+add_subdirectory(Dialect/Kernel)
+add_subdirectory(Target)
+add_subdirectory(Codegen)
+dnn_add_library(DNNConfig SOURCES Tuning/Config.cpp LINK dnn_llvm)

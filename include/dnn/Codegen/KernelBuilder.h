@@ -1,0 +1,209 @@
+// Builds one gpu.func and its launch, hiding the target behind a few verbs.
+
+#ifndef DNN_CODEGEN_KERNELBUILDER_H
+#define DNN_CODEGEN_KERNELBUILDER_H
+
+#include "dnn/Codegen/Index.h"
+#include "dnn/Support/LLVM.h"
+#include "dnn/Target/Target.h"
+#include "mlir/IR/Builders.h"
+
+#include <memory>
+
+namespace dnn {
+
+using Values = SmallVector<Value>;
+
+/// The runtime refuses operands that are aligned to fewer bytes.
+inline constexpr int kBufferAlignment = 16;
+
+/// A buffer in global memory, as the kernel sees it.
+struct Buffer {
+  Value pointer;
+  /// The type that the elements mean; values have its storageType().
+  Type elementType;
+  int64_t elements = 0;
+};
+
+/// Where a kernel goes: it replaces `form` and is defined in `module`.
+struct KernelSite {
+  Operation *form;
+  Operation *module;
+  std::string name;
+  const Target &target;
+};
+
+/// 8-bit floats and unsigned integers are held as signless integers.
+Type storageType(Type element);
+int bytesOf(Type scalarOrVector);
+/// 1 for a scalar: there are no vectors of one element.
+int widthOf(Type scalarOrVector);
+Type vectorOf(Type element, int width);
+
+class KernelBuilder {
+public:
+  static std::unique_ptr<KernelBuilder> create(const KernelSite &site,
+                                               int threads);
+  virtual ~KernelBuilder();
+
+  /// Ends the kernel and puts its launch before the form.
+  void finish();
+
+  const Target &target;
+  const int threads;
+  /// Inserts at the current place in the kernel.
+  OpBuilder ops;
+  const Location loc;
+
+  // Arguments and the grid.
+
+  /// Passes one of the form's memrefs to the kernel, once.
+  Buffer bind(Value memref);
+  /// The batch given at launch, in [1, max_batch].
+  Index batch();
+  /// The extent of one of the form's loops; it follows the batch if open.
+  Index extent(ArrayRef<int64_t> extents, unsigned loop);
+  Index threadId();
+  Index laneId();
+  /// Known to be uniform.
+  Index waveId();
+  /// Launches `count` workgroups, a function of batch() alone, and builds
+  /// `body` for the one with the given number. Counts beyond a grid's limits
+  /// are fine.
+  void forEachWorkgroup(const Index &count, function_ref<void(Index)> body);
+  /// Launches at most `perCU` workgroups for each CU, to loop over `count`
+  /// items in whole clusters. Gives the workgroup's number and their count.
+  std::pair<Index, Index> persistentGrid(const Index &count, int perCU,
+                                         int cluster = 1);
+  /// Caps registers so that this many workgroups fit on a CU.
+  void setResidentWorkgroups(int count) { resident = count; }
+
+  // Indices and conditions. Equal ones are emitted once.
+
+  /// Wraps an i32 or i64 that is known to lie in [min, max].
+  Index index(Value value, int64_t min, int64_t max, bool uniform = false);
+  /// Wraps on overflow.
+  Value i32(const Index &index);
+  Value i64(const Index &index);
+  Value condition(const Predicate &predicate);
+
+  // Control flow.
+
+  using LoopBody = function_ref<Values(Index, ValueRange)>;
+  /// Runs `body` for begin, begin + step, ... below end, carrying `initial`.
+  Values loop(const Index &begin, const Index &end, const Index &step,
+              ValueRange initial, LoopBody body);
+  Values loop(const Index &count, ValueRange initial, LoopBody body) {
+    return loop(0, count, 1, initial, body);
+  }
+  void when(const Predicate &predicate, function_ref<void()> body);
+  void when(Value condition, function_ref<void()> body);
+  Values ifElse(Value condition, function_ref<Values()> thenBody,
+                function_ref<Values()> elseBody);
+
+  // Memory. Vectors of up to 16 bytes are one access, and wider ones several;
+  // each must be aligned to its size.
+
+  /// Gives zeros, and touches no memory, where `valid` is false.
+  Value load(const Buffer &buffer, const Index &offset, int width,
+             const Predicate &valid = {});
+  void store(const Buffer &buffer, const Index &offset, Value value,
+             const Predicate &valid = {});
+  /// An !llvm.ptr<1> to an element.
+  Value address(const Buffer &buffer, const Index &offset);
+  /// Reserves LDS and gives its byte offset.
+  int64_t allocateShared(int64_t bytes, int64_t alignment = 16);
+  Value loadShared(Type type, const Index &byteOffset);
+  void storeShared(const Index &byteOffset, Value value);
+  /// An !llvm.ptr<3>.
+  Value sharedAddress(const Index &byteOffset);
+
+  // Lanes and waves working together.
+
+  /// Waits for the workgroup and orders its LDS accesses.
+  virtual void barrier() = 0;
+  /// Orders LDS accesses among the lanes of one wave.
+  virtual void waveBarrier() = 0;
+  /// Where kernels overlap, one waits for its predecessor at its start. This
+  /// moves the wait here, past set-up that touches no global memory.
+  virtual void awaitInputsHere() {}
+  /// The value of lane `laneId() ^ mask`, for 32- and 64-bit scalars.
+  Value shuffleXor(Value value, int mask);
+
+  // Values.
+
+  /// A scalar or a splat.
+  Value constant(Type type, double value);
+  Value integer(Type type, int64_t value);
+  Value zero(Type type) { return constant(type, 0); }
+  Value select(Value condition, Value ifTrue, Value ifFalse);
+  Value bitcast(Value value, Type type);
+  /// `width` elements of a vector, from `first` on.
+  Value slice(Value vector, int first, int width = 1);
+  /// Joins scalars or vectors of one element type.
+  Value concat(ValueRange parts);
+  /// Converts between numeric types, rounding to nearest even; scalars or
+  /// vectors, held in the storage types of `from` and `to`.
+  Value convert(Value value, Type from, Type to);
+  /// Copies a region of scalar ops here and gives what it yields. Arguments and
+  /// results are in storage types.
+  Values inlineRegion(Region &region, ValueRange arguments);
+
+  template <typename Op, typename... Args>
+  Op make(Args &&...args) {
+    return Op::create(ops, loc, std::forward<Args>(args)...);
+  }
+  /// Creates an op by name, sparing a dialect's headers. `result` may be null.
+  Value make(StringRef name, Type result, ValueRange operands = {},
+             ArrayRef<NamedAttribute> attributes = {});
+  /// Calls an LLVM intrinsic that has no op. `result` may be null.
+  Value intrinsic(StringRef name, Type result, ValueRange operands = {});
+  /// Inline assembly with side effects. Several results come back as a list.
+  Values assembly(StringRef text, StringRef constraints, TypeRange results,
+                  ValueRange operands);
+
+  /// Adds an argument, for a host value that is no buffer.
+  Value addArgument(Value host, Type type,
+                    ArrayRef<NamedAttribute> attributes = {});
+  /// An expression of batch() alone, over the launch's first symbol.
+  AffineExpr hostExpression(const Index &index);
+  Operation *const form;
+
+protected:
+  KernelBuilder(const KernelSite &site, int threads);
+
+  /// One access of at most 16 bytes, of an integer type or a vector of i32.
+  virtual Value loadBits(const Buffer &buffer, const Index &offset, Type bits,
+                         const Predicate &valid) = 0;
+  virtual void storeBits(const Buffer &buffer, const Index &offset, Value bits,
+                         const Predicate &valid) = 0;
+  virtual Value shuffleWord(Value word, int mask) = 0;
+  /// Tells the compiler that all lanes have this i32.
+  virtual Value makeUniform(Value word) = 0;
+  /// Reads "thread", "group", "groupY" or "groups".
+  virtual Value readId(StringRef which) = 0;
+
+  /// Builds at the kernel's start, so that the result can be used anywhere.
+  Value atEntry(function_ref<Value()> build);
+  Value loadPointer(Value pointer, Type type);
+  void storePointer(Value pointer, Value value);
+  Value offsetPointer(Value pointer, const Index &bytes);
+
+  /// Launch properties that a target may set.
+  bool dynamicShared = false, overlapsPrevious = false;
+
+private:
+  struct State;
+  class Scope;
+  Value materialize(const Index &index, bool wide);
+  Value materialize(const Atom &atom);
+  Index define(Value value, int64_t min, int64_t max, bool uniform, int depth);
+  Index idVariable(StringRef which, int64_t min, int64_t max);
+
+  int resident = 0;
+  std::unique_ptr<State> state;
+};
+
+} // namespace dnn
+
+#endif // DNN_CODEGEN_KERNELBUILDER_H

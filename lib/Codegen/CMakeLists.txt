@@ -1,0 +1,3 @@
+dnn_add_library(DNNCodegen
+  SOURCES Access.cpp Index.cpp
+  LINK DNNKernel DNNTarget)
