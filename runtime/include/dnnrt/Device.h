@@ -35,7 +35,7 @@ struct TensorMapSizes {
 };
 
 /// All methods are thread-safe and leave the thread's current device as it was.
-/// Streams, modules and functions are the driver's own handles.
+/// A stream is the driver's own handle.
 class Device {
 public:
   virtual ~Device() = default;
@@ -52,7 +52,8 @@ public:
   static Result<std::unique_ptr<Device>> openAny(int ordinal = -1);
   /// The first device that runs code for `target`.
   static Result<std::unique_ptr<Device>> openFor(std::string_view target);
-  /// The emulator at `library`, presenting the gfx `target`.
+  /// The emulator at `library`, presenting the gfx `target`, which becomes the
+  /// thread's current device.
   static Result<std::unique_ptr<Device>>
   openEmulator(const std::string &library, const std::string &target);
 

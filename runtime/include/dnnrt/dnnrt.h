@@ -132,6 +132,17 @@ typedef enum dnn_element_type_t {
   DNN_F8E5M2FNUZ = 15
 } dnn_element_type_t;
 
+/* Storage for the types that C lacks, as generated headers name them. */
+typedef struct dnn_f16_t {
+  uint16_t bits;
+} dnn_f16_t;
+typedef struct dnn_bf16_t {
+  uint16_t bits;
+} dnn_bf16_t;
+typedef struct dnn_f8_t {
+  uint8_t bits;
+} dnn_f8_t;
+
 typedef enum dnn_access_t {
   DNN_INPUT = 0,
   DNN_OUTPUT = 1,

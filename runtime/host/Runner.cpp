@@ -1,0 +1,254 @@
+// Owns an entry's device buffers, and runs and times it on them.
+
+#include "dnnrt/Runner.h"
+
+#include "Program.h"
+#include "Support.h"
+
+#include <algorithm>
+
+namespace dnn::rt {
+
+struct Runner::State {
+  Device &device;
+  std::vector<Operand> operands;
+  int64_t batch;
+  std::vector<void *> buffers;
+  /// What was uploaded to each in-out operand.
+  std::vector<std::optional<HostTensor>> initialValues;
+  void *workspace = nullptr;
+  size_t workspaceBytes = 0, workspaceCapacity = 0;
+
+  Entry entry;
+  std::vector<void *> modules;
+  std::optional<Program> program;
+
+  ~State() {
+    unload();
+    for (void *buffer : buffers)
+      device.deallocate(buffer);
+    if (workspace)
+      device.deallocate(workspace);
+  }
+
+  void unload() {
+    program.reset();
+    for (void *module : std::exchange(modules, {}))
+      device.unloadModule(module);
+  }
+
+  int64_t getLaunchBatch() const {
+    return entry.maxBatch && batch ? batch : entry.maxBatch;
+  }
+
+  Status resizeWorkspace(size_t bytes) {
+    workspaceBytes = bytes;
+    // An emulator sees an access past the end only if the size is exact.
+    if (device.getInfo().emulated ? bytes == workspaceCapacity
+                                  : bytes <= workspaceCapacity)
+      return {};
+    if (workspace)
+      device.deallocate(std::exchange(workspace, nullptr));
+    workspaceCapacity = 0;
+    DNNRT_ASSIGN(allocated, device.allocate(bytes));
+    workspace = allocated;
+    workspaceCapacity = bytes;
+    return {};
+  }
+
+  Status launch(void *stream) const {
+    if (!program)
+      return invalid("no entry is loaded");
+    return program->launch(
+        {stream, getLaunchBatch(), buffers, workspace, workspaceBytes});
+  }
+
+  Result<int64_t> getByteOffset(size_t index, int64_t position) const {
+    const Operand &operand = operands[index];
+    int64_t offset = 0, rest = position;
+    for (int axis = int(operand.shape.size()); axis-- > 0 && rest >= 0;) {
+      int64_t extent =
+          axis == operand.batchAxis && batch ? batch : operand.shape[axis];
+      offset += extent ? rest % extent * operand.strides[axis] : 0;
+      rest = extent ? rest / extent : -1;
+    }
+    if (rest != 0)
+      return invalid("operand ", quote(operand.name), " has no element ",
+                     position);
+    return offset * getByteWidth(operand.type);
+  }
+};
+
+Runner::Runner(std::unique_ptr<State> state) : state(std::move(state)) {}
+Runner::Runner(Runner &&) noexcept = default;
+Runner &Runner::operator=(Runner &&) noexcept = default;
+Runner::~Runner() = default;
+
+Result<Runner> Runner::create(Device &device, std::vector<Operand> operands,
+                              int64_t batch) {
+  std::unique_ptr<State> state(new State{device, std::move(operands), batch});
+  for (const Operand &operand : state->operands) {
+    if (operand.batchAxis >= 0 &&
+        (batch < 0 || batch > operand.shape[operand.batchAxis]))
+      return invalid("the batch must be from 1 to ",
+                     operand.shape[operand.batchAxis], ", got ", batch);
+    Result<void *> buffer = device.allocate(operand.getByteSize(batch));
+    if (!buffer.ok())
+      return buffer.status().at("operand " + quote(operand.name));
+    state->buffers.push_back(*buffer);
+  }
+  state->initialValues.resize(state->operands.size());
+  return Runner(std::move(state));
+}
+
+void *Runner::getDevicePointer(size_t operand) const {
+  return state->buffers.at(operand);
+}
+
+Status Runner::upload(size_t index, const HostTensor &tensor) {
+  const Operand &operand = state->operands.at(index);
+  std::vector<int64_t> shape = operand.getShape(state->batch);
+  if (tensor.getShape() != shape)
+    return invalid("operand ", quote(operand.name), " has shape ",
+                   formatShape(shape), ", got ",
+                   formatShape(tensor.getShape()));
+  auto copy = [&](const HostTensor &from) {
+    return state->device.copyToDevice(state->buffers[index], from.data(),
+                                      from.getByteSize());
+  };
+  if (tensor.getType() == operand.type &&
+      tensor.getStrides() == operand.strides && operand.access != Access::InOut)
+    return copy(tensor);
+  DNNRT_ASSIGN(converted, tensor.convert(operand.type, operand.strides));
+  DNNRT_TRY(copy(converted));
+  if (operand.access == Access::InOut)
+    state->initialValues[index] = std::move(converted);
+  return {};
+}
+
+Result<HostTensor> Runner::download(size_t index) {
+  DNNRT_ASSIGN(tensor,
+               HostTensor::create(state->operands.at(index), state->batch));
+  DNNRT_TRY(state->device.copyToHost(tensor.data(), state->buffers[index],
+                                     tensor.getByteSize()));
+  return std::move(tensor);
+}
+
+Status Runner::uploadElements(size_t index, std::span<const int64_t> positions,
+                              std::span<const double> values) {
+  assert(positions.size() == values.size());
+  ElementType type = state->operands.at(index).type;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    DNNRT_ASSIGN(offset, state->getByteOffset(index, positions[i]));
+    uint64_t bits = 0;
+    storeElement(type, values[i], &bits);
+    DNNRT_TRY(state->device.copyToDevice(
+        static_cast<char *>(state->buffers[index]) + offset, &bits,
+        getByteWidth(type)));
+  }
+  return {};
+}
+
+Result<std::vector<double>>
+Runner::downloadElements(size_t index, std::span<const int64_t> positions) {
+  ElementType type = state->operands.at(index).type;
+  std::vector<std::pair<int64_t, size_t>> wanted;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    DNNRT_ASSIGN(offset, state->getByteOffset(index, positions[i]));
+    wanted.emplace_back(offset, i);
+  }
+  std::sort(wanted.begin(), wanted.end());
+
+  // Starting a copy costs about as much as this many bytes of one.
+  constexpr int64_t largestGap = 64 << 10, largestCopy = 4 << 20;
+  std::vector<double> values(positions.size());
+  std::vector<char> bytes;
+  for (size_t first = 0, last = 0; first < wanted.size(); first = ++last) {
+    int64_t start = wanted[first].first;
+    while (last + 1 < wanted.size() &&
+           wanted[last + 1].first - wanted[last].first <= largestGap &&
+           wanted[last + 1].first - start <= largestCopy)
+      ++last;
+    bytes.resize(wanted[last].first - start + getByteWidth(type));
+    DNNRT_TRY(state->device.copyToHost(
+        bytes.data(), static_cast<char *>(state->buffers[index]) + start,
+        bytes.size()));
+    for (size_t i = first; i <= last; ++i)
+      values[wanted[i].second] =
+          loadElement(type, &bytes[wanted[i].first - start]);
+  }
+  return values;
+}
+
+Status Runner::load(const Entry &entry) {
+  state->unload();
+  DNNRT_TRY(verifyEntry(entry));
+  Device &device = state->device;
+  if (!device.canRun(entry.target))
+    return makeError(ErrorCode::NotFound, "the code is for ", entry.target,
+                     ", but the device is ", device.getInfo().targetId);
+  auto fits = [](const Operand &a, const Operand &b) {
+    return a.type == b.type && a.shape == b.shape && a.strides == b.strides &&
+           a.access == b.access && a.batchAxis == b.batchAxis;
+  };
+  if (!std::equal(entry.operands.begin(), entry.operands.end(),
+                  state->operands.begin(), state->operands.end(), fits))
+    return invalid("entry ", quote(entry.name),
+                   " has other operands than those allocated");
+
+  state->entry = entry;
+  DNNRT_ASSIGN(bytes, getWorkspaceSize(entry, device, state->getLaunchBatch()));
+  DNNRT_TRY(state->resizeWorkspace(bytes).at("the workspace"));
+  for (const CodeObject &code : entry.codeObjects) {
+    DNNRT_ASSIGN(module, device.loadModule(code));
+    state->modules.push_back(module);
+  }
+  DNNRT_ASSIGN(program, Program::link(state->entry, device, state->modules));
+  state->program = std::move(program);
+  return {};
+}
+
+Status Runner::run(bool poison) {
+  Device &device = state->device;
+  for (size_t i = 0; i < state->operands.size(); ++i) {
+    const Operand &operand = state->operands[i];
+    if (const std::optional<HostTensor> &initial = state->initialValues[i])
+      DNNRT_TRY(device.copyToDevice(state->buffers[i], initial->data(),
+                                    initial->getByteSize()));
+    else if (poison && operand.access == Access::Output)
+      DNNRT_TRY(device.fill(state->buffers[i], getPoisonByte(operand.type),
+                            operand.getByteSize(state->batch), nullptr));
+  }
+  if (poison && state->workspaceBytes > 0)
+    DNNRT_TRY(device.fill(state->workspace, getPoisonByte(ElementType::F32),
+                          state->workspaceBytes, nullptr));
+  DNNRT_TRY(state->launch(nullptr));
+  return device.synchronize();
+}
+
+Result<Timing> Runner::time(const TimingOptions &options) {
+  DNNRT_TRY(state->device.synchronize());
+  auto measure = [&](int launches, int samples) -> Result<Timing> {
+    auto enqueue = [&](void *stream) -> Status {
+      for (int i = 0; i < launches; ++i)
+        DNNRT_TRY(state->launch(stream));
+      return {};
+    };
+    DNNRT_ASSIGN(times, state->device.time(enqueue, samples));
+    std::sort(times.begin(), times.end());
+    return Timing{times[samples / 2] / launches, times[0] / launches};
+  };
+
+  // A lone launch also pays for the replay and the events, up to about this.
+  constexpr double overheadUs = 15;
+  DNNRT_ASSIGN(estimate, measure(1, 1));
+  estimate.gaveUp = estimate.medianUs - overheadUs > options.giveUpAboveUs;
+  if (estimate.gaveUp)
+    return estimate;
+  double launches = options.budgetUs / std::max(estimate.medianUs, 1.0);
+  int samples = launches >= 12 ? 5 : 3;
+  return measure(int(std::clamp(launches / (samples + 1), 1.0, 100.0)),
+                 samples);
+}
+
+} // namespace dnn::rt

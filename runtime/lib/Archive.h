@@ -1,0 +1,177 @@
+// The encoding of a bundle's index: each struct's fields in order, integers as
+// zigzag varints, and sequences after their length. One list of fields serves
+// writing and reading; changing a list needs a new bundleVersion.
+
+#ifndef DNNRT_ARCHIVE_H
+#define DNNRT_ARCHIVE_H
+
+#include "dnnrt/Entry.h"
+
+#include <concepts>
+#include <tuple>
+
+namespace dnn::rt {
+
+struct BlobRecord {
+  uint32_t compressedSize = 0, size = 0, checksum = 0;
+};
+
+struct BundleIndex {
+  std::vector<BlobRecord> blobs;
+  /// Their code objects hold no bytes; entryBlobs says where those are.
+  std::vector<Entry> entries;
+  std::vector<std::vector<uint32_t>> entryBlobs;
+};
+
+/// References to the stored fields of `v`, which may be const.
+template <typename T>
+auto getFields(T &v) {
+  using U = std::remove_const_t<T>;
+  if constexpr (std::same_as<U, BundleIndex>)
+    return std::tie(v.blobs, v.entries, v.entryBlobs);
+  else if constexpr (std::same_as<U, BlobRecord>)
+    return std::tie(v.compressedSize, v.size, v.checksum);
+  else if constexpr (std::same_as<U, Entry>)
+    return std::tie(v.name, v.problem, v.direction, v.target, v.operands,
+                    v.maxBatch, v.workspaceBytes, v.codeObjects, v.kernels,
+                    v.plan, v.notes);
+  else if constexpr (std::same_as<U, Operand>)
+    return std::tie(v.name, v.type, v.shape, v.strides, v.access, v.batchAxis,
+                    v.alignment);
+  else if constexpr (std::same_as<U, CodeObject>)
+    return std::tie(v.format);
+  else if constexpr (std::same_as<U, Kernel>)
+    return std::tie(v.name, v.codeObject, v.registers, v.ldsBytes,
+                    v.scratchBytes);
+  else if constexpr (std::same_as<U, SizeExpr::Token>)
+    return std::tie(v.op, v.value);
+  else if constexpr (std::same_as<U, BufferRef>)
+    return std::tie(v.operand, v.offset);
+  else if constexpr (std::same_as<U, I32Arg> || std::same_as<U, I64Arg>)
+    return std::tie(v.value);
+  else if constexpr (std::same_as<U, TensorMapArg>)
+    return std::tie(v.slot);
+  else if constexpr (std::same_as<U, LaunchStep>)
+    return std::tie(v.kernel, v.grid, v.block, v.cluster, v.dynamicSharedBytes,
+                    v.overlapPrevious, v.args);
+  else if constexpr (std::same_as<U, ClearStep>)
+    return std::tie(v.buffer, v.bytes);
+  else if constexpr (std::same_as<U, TensorMapStep>)
+    return std::tie(v.slot, v.mode, v.type, v.roundToTf32, v.base, v.dims,
+                    v.byteStrides, v.elementStrides, v.box, v.lowerCorner,
+                    v.upperCorner, v.channelsPerPixel, v.pixelsPerColumn,
+                    v.interleave, v.swizzle, v.l2Promotion, v.fillWithNan);
+  else // std::pair and std::array
+    return std::apply([](auto &...items) { return std::tie(items...); }, v);
+}
+
+class ArchiveWriter {
+public:
+  std::string bytes;
+
+  template <typename T>
+  void write(const T &value) {
+    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      auto number = int64_t(value);
+      uint64_t rest = uint64_t(number) << 1 ^ uint64_t(number >> 63);
+      for (; rest >= 0x80; rest >>= 7)
+        bytes += char(rest | 0x80);
+      bytes += char(rest);
+    } else {
+      std::apply([&](const auto &...fields) { (write(fields), ...); },
+                 getFields(value));
+    }
+  }
+  template <typename T>
+  void write(const std::vector<T> &items) {
+    write(items.size());
+    for (const T &item : items)
+      write(item);
+  }
+  template <typename... Ts>
+  void write(const std::variant<Ts...> &choice) {
+    write(choice.index());
+    std::visit([&](const auto &value) { write(value); }, choice);
+  }
+  void write(const std::string &text) {
+    write(text.size());
+    bytes += text;
+  }
+  void write(const SizeExpr &size) { write(size.toPostfix()); }
+};
+
+/// Stops at the first value that is cut short or out of its type's range.
+class ArchiveReader {
+public:
+  explicit ArchiveReader(std::string_view bytes) : bytes(bytes) {}
+  bool isComplete() const { return !failed && position == bytes.size(); }
+  size_t getPosition() const { return position; }
+
+  template <typename T>
+  void read(T &value) {
+    if constexpr (std::is_enum_v<T>) {
+      value = T(readAtMost(size_t(T::Last)));
+    } else if constexpr (std::is_integral_v<T>) {
+      int64_t number = readNumber();
+      value = T(number);
+      failed |= int64_t(value) != number;
+    } else {
+      std::apply([&](auto &...fields) { (read(fields), ...); },
+                 getFields(value));
+    }
+  }
+  template <typename T>
+  void read(std::vector<T> &items) {
+    for (size_t left = readAtMost(bytes.size()); left && !failed; --left)
+      read(items.emplace_back());
+  }
+  template <typename... Ts>
+  void read(std::variant<Ts...> &choice) {
+    size_t index = readAtMost(sizeof...(Ts) - 1), candidate = 0;
+    ((candidate++ == index ? read(choice.template emplace<Ts>()) : void()),
+     ...);
+  }
+  void read(std::string &text) {
+    size_t size = readAtMost(bytes.size());
+    failed |= size > bytes.size() - position;
+    if (failed)
+      return;
+    text = bytes.substr(position, size);
+    position += size;
+  }
+  void read(SizeExpr &size) {
+    std::vector<SizeExpr::Token> tokens;
+    read(tokens);
+    std::optional<SizeExpr> parsed = SizeExpr::fromPostfix(std::move(tokens));
+    failed |= !parsed;
+    if (parsed)
+      size = std::move(*parsed);
+  }
+
+private:
+  int64_t readNumber() {
+    uint64_t number = 0;
+    for (int shift = 0; !failed && shift < 64 && position < bytes.size();
+         shift += 7) {
+      auto byte = uint8_t(bytes[position++]);
+      number |= uint64_t(byte & 0x7f) << shift;
+      if (byte < 0x80)
+        return int64_t(number >> 1 ^ -(number & 1));
+    }
+    failed = true;
+    return 0;
+  }
+  size_t readAtMost(size_t limit) {
+    auto number = uint64_t(readNumber());
+    failed |= number > limit;
+    return failed ? 0 : number;
+  }
+
+  std::string_view bytes;
+  size_t position = 0;
+  bool failed = false;
+};
+
+} // namespace dnn::rt
+
+#endif // DNNRT_ARCHIVE_H

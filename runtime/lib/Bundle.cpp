@@ -1,0 +1,240 @@
+// The bundle file: a header, a compressed index, and compressed code objects.
+
+#include "dnnrt/Bundle.h"
+
+#include "Archive.h"
+#include "Support.h"
+
+#include <bit>
+#include <cstring>
+#include <set>
+#include <unordered_map>
+#include <zstd.h>
+
+namespace dnn::rt {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view magic = "DNNBUNDL";
+constexpr uint64_t maxIndexBytes = 64 << 20, maxBlobBytes = 256 << 20;
+
+struct Header {
+  char magic[8];
+  uint32_t version;
+  /// Of all that follows it, up to the end of the index.
+  uint32_t checksum;
+  uint64_t fileSize, indexCompressedSize, indexSize;
+};
+constexpr size_t checkedFrom = offsetof(Header, fileSize);
+
+/// Table n advances a byte's CRC over n further zero bytes.
+constexpr auto crcTables = [] {
+  std::array<std::array<uint32_t, 256>, 8> tables{};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    uint32_t crc = byte;
+    for (auto &table : tables) {
+      for (int bit = 0; bit < 8; ++bit)
+        crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+      table[byte] = crc;
+    }
+  }
+  return tables;
+}();
+
+/// The CRC-32 of zlib and PNG.
+uint32_t crc32(std::string_view bytes) {
+  uint32_t crc = ~0u;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    uint64_t word;
+    std::memcpy(&word, bytes.data(), 8);
+    word ^= crc;
+    crc = 0;
+    for (int i = 0; i < 8; ++i)
+      crc ^= crcTables[7 - i][word >> 8 * i & 0xff];
+  }
+  for (unsigned char byte : bytes)
+    crc = crc >> 8 ^ crcTables[0][(crc ^ byte) & 0xff];
+  return ~crc;
+}
+
+Result<std::string> compress(std::string_view bytes, int level, uint64_t limit,
+                             const char *what) {
+  if (bytes.size() > limit)
+    return invalid(what, " of ", bytes.size(), " bytes is above the limit of ",
+                   limit);
+  std::string result(ZSTD_compressBound(bytes.size()), '\0');
+  size_t size = ZSTD_compress(result.data(), result.size(), bytes.data(),
+                              bytes.size(), level);
+  if (ZSTD_isError(size))
+    return makeError(ErrorCode::OutOfMemory, "zstd: ", ZSTD_getErrorName(size));
+  result.resize(size);
+  return result;
+}
+
+Result<std::string> decompress(std::string_view bytes, uint64_t size,
+                               uint64_t limit) {
+  if (size > limit ||
+      ZSTD_getFrameContentSize(bytes.data(), bytes.size()) != size)
+    return badData("its stated size of ", size,
+                   " bytes is wrong or above the limit of ", limit);
+  std::string result(size, '\0');
+  if (ZSTD_decompress(result.data(), size, bytes.data(), bytes.size()) != size)
+    return badData("it does not decompress");
+  return result;
+}
+
+Status verifyEntries(const std::vector<Entry> &entries) {
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  for (const Entry &entry : entries) {
+    DNNRT_TRY(verifyEntry(entry));
+    if (!seen.emplace(entry.name, entry.target).second)
+      return invalid("two entries for ", quote(entry.target), " are named ",
+                     quote(entry.name));
+  }
+  return {};
+}
+
+Result<Header> readHeader(std::string_view bytes) {
+  if (!bytes.starts_with(magic))
+    return badData("not a bundle: it does not begin with ", magic);
+  Header header;
+  if (bytes.size() < sizeof header)
+    return badData("damaged bundle: it ends within the header, at byte ",
+                   bytes.size());
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.version != bundleVersion)
+    return badData("the bundle has format version ", header.version,
+                   " (byte 8), but this runtime reads version ", bundleVersion);
+  if (header.fileSize != bytes.size())
+    return badData("damaged bundle: it has ", bytes.size(),
+                   " bytes, but its header (byte 16) says ", header.fileSize);
+  if (header.indexCompressedSize > bytes.size() - sizeof header)
+    return badData("damaged bundle: the index size (byte 24) is past the end");
+  size_t indexEnd = sizeof header + header.indexCompressedSize;
+  if (crc32(bytes.substr(checkedFrom, indexEnd - checkedFrom)) !=
+      header.checksum)
+    return badData("damaged bundle: wrong checksum of the index (bytes 12 to ",
+                   indexEnd, ")");
+  return header;
+}
+
+Result<BundleIndex> readIndex(std::string_view compressed, uint64_t size) {
+  DNNRT_ASSIGN(bytes, decompress(compressed, size, maxIndexBytes));
+  ArchiveReader reader(bytes);
+  BundleIndex index;
+  reader.read(index);
+  if (!reader.isComplete())
+    return badData("malformed at its byte ", reader.getPosition());
+  if (Status status = verifyEntries(index.entries); !status.ok())
+    return badData(status.message());
+  bool linked = index.entryBlobs.size() == index.entries.size();
+  for (size_t i = 0; linked && i < index.entries.size(); ++i) {
+    linked = index.entryBlobs[i].size() == index.entries[i].codeObjects.size();
+    for (uint32_t blob : index.entryBlobs[i])
+      linked &= blob < index.blobs.size();
+  }
+  if (!linked)
+    return badData("it names a code object that is not there");
+  return index;
+}
+
+} // namespace
+
+Result<std::string> writeBundle(const std::vector<Entry> &entries, int level) {
+  DNNRT_TRY(verifyEntries(entries));
+  std::vector<BlobRecord> records;
+  std::vector<std::vector<uint32_t>> entryBlobs;
+  std::unordered_map<std::string_view, uint32_t> blobOf;
+  std::string blobs;
+  for (const Entry &entry : entries) {
+    entryBlobs.emplace_back();
+    for (const CodeObject &code : entry.codeObjects) {
+      auto [found, isNew] = blobOf.emplace(code.bytes, records.size());
+      entryBlobs.back().push_back(found->second);
+      if (!isNew)
+        continue;
+      DNNRT_ASSIGN(blob,
+                   compress(code.bytes, level, maxBlobBytes, "a code object"));
+      records.push_back(
+          {uint32_t(blob.size()), uint32_t(code.bytes.size()), crc32(blob)});
+      blobs += blob;
+    }
+  }
+
+  // The fields of a BundleIndex, without copying the entries into one.
+  ArchiveWriter writer;
+  writer.write(std::tie(records, entries, entryBlobs));
+  DNNRT_ASSIGN(index, compress(writer.bytes, level, maxIndexBytes, "an index"));
+
+  Header header{};
+  magic.copy(header.magic, sizeof header.magic);
+  header.version = bundleVersion;
+  header.fileSize = sizeof header + index.size() + blobs.size();
+  header.indexCompressedSize = index.size();
+  header.indexSize = writer.bytes.size();
+  if (header.fileSize > uint64_t(maxBundleBytes))
+    return invalid("a bundle of ", header.fileSize,
+                   " bytes is above the limit of ", maxBundleBytes);
+  std::string bytes(reinterpret_cast<const char *>(&header), sizeof header);
+  bytes += index;
+  header.checksum = crc32(std::string_view(bytes).substr(checkedFrom));
+  std::memcpy(bytes.data(), &header, sizeof header);
+  bytes += blobs;
+  return bytes;
+}
+
+Result<BundleReader> BundleReader::open(std::string_view bytes) {
+  DNNRT_ASSIGN(header, readHeader(bytes));
+  auto index =
+      readIndex(bytes.substr(sizeof header, header.indexCompressedSize),
+                header.indexSize);
+  if (!index.ok())
+    return index.status().at("damaged bundle: the index");
+
+  BundleReader reader;
+  size_t offset = sizeof header + header.indexCompressedSize;
+  for (const BlobRecord &record : index->blobs) {
+    std::string_view blob = bytes.substr(offset, record.compressedSize);
+    if (blob.size() != record.compressedSize || crc32(blob) != record.checksum)
+      return badData("damaged bundle: wrong checksum of code object ",
+                     reader.blobs.size(), " (bytes ", offset, " to ",
+                     offset + record.compressedSize, ")");
+    reader.blobs.push_back({blob, record.size});
+    offset += blob.size();
+  }
+  if (offset != bytes.size())
+    return badData("damaged bundle: nothing refers to the bytes from ", offset);
+  reader.entries = std::move(index->entries);
+  reader.entryBlobs = std::move(index->entryBlobs);
+  return reader;
+}
+
+Result<std::string> BundleReader::decompressBlob(uint32_t blob) const {
+  auto bytes =
+      decompress(blobs[blob].compressed, blobs[blob].size, maxBlobBytes);
+  if (!bytes.ok())
+    return bytes.status().at(concat("damaged bundle: code object ", blob));
+  return bytes;
+}
+
+Result<Entry> BundleReader::readEntry(size_t index) const {
+  Entry entry = entries[index];
+  for (size_t i = 0; i < entry.codeObjects.size(); ++i) {
+    DNNRT_ASSIGN(bytes, decompressBlob(getBlob(index, i)));
+    entry.codeObjects[i].bytes = std::move(bytes);
+  }
+  return entry;
+}
+
+Result<std::vector<Entry>> readBundle(std::string_view bytes) {
+  DNNRT_ASSIGN(reader, BundleReader::open(bytes));
+  std::vector<Entry> entries;
+  for (size_t i = 0; i < reader.getEntries().size(); ++i) {
+    DNNRT_ASSIGN(entry, reader.readEntry(i));
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+} // namespace dnn::rt

@@ -1,0 +1,279 @@
+// The C API, over Device and LoadedBundle.
+
+#include "dnnrt/dnnrt.h"
+
+#include "Driver.h"
+#include "LoadedBundle.h"
+#include "Support.h"
+#include "dnnrt/Files.h"
+
+using namespace dnn::rt;
+
+static_assert(int(ErrorCode::OutOfMemory) == DNN_ERROR_OUT_OF_MEMORY);
+static_assert(int(ElementType::Last) == DNN_F8E5M2FNUZ);
+static_assert(int(Access::Last) == DNN_IN_OUT);
+static_assert(workspaceAlignment == DNN_WORKSPACE_ALIGNMENT);
+
+struct dnn_device_t {
+  std::unique_ptr<Device> device;
+};
+
+struct dnn_entry_t {
+  LoadedBundle *bundle;
+  size_t index;
+  std::vector<dnn_operand_t> operands;
+
+  const Entry &get() const { return bundle->getEntries()[index]; }
+  Status place(const Status &status) const {
+    return status.ok() ? status : status.at("entry " + quote(get().name));
+  }
+};
+
+struct dnn_bundle_t {
+  std::string fileBytes;
+  std::optional<LoadedBundle> bundle;
+  std::vector<dnn_entry_t> entries;
+
+  Status open(std::string_view bytes) {
+    DNNRT_ASSIGN(reader, BundleReader::open(bytes));
+    bundle.emplace(std::move(reader));
+    for (const Entry &entry : bundle->getEntries()) {
+      entries.push_back({&*bundle, entries.size()});
+      for (const Operand &operand : entry.operands)
+        entries.back().operands.push_back(
+            {operand.name.c_str(), dnn_element_type_t(operand.type),
+             dnn_access_t(operand.access), int32_t(operand.shape.size()),
+             operand.batchAxis, operand.shape.data(), operand.strides.data(),
+             size_t(operand.getByteSize(0)), operand.alignment});
+    }
+    return {};
+  }
+};
+
+namespace {
+
+thread_local std::string errorMessage;
+
+/// Runs `body` unless a required argument is null. No exception gets out.
+template <typename Body>
+dnn_status_t guard(const char *function,
+                   std::initializer_list<const void *> required, Body body) {
+  try {
+    bool complete = true;
+    for (const void *pointer : required)
+      complete &= pointer != nullptr;
+    Status status =
+        complete ? body() : invalid(function, ": a required argument is null");
+    if (!status.ok())
+      errorMessage = status.message();
+    return dnn_status_t(status.code());
+  } catch (const std::bad_alloc &) {
+    errorMessage = "out of memory"; // Short enough to need none.
+    return DNN_ERROR_OUT_OF_MEMORY;
+  }
+}
+
+/// The process's one handle for the GPU and context that `device` is bound to.
+dnn_device_t *intern(std::unique_ptr<Device> device) {
+  using Key = std::tuple<void *, int, void *>;
+  static std::mutex mutex;
+  // Never destroyed, so that bundles can be closed from static destructors.
+  static auto *devices = new std::map<Key, dnn_device_t>;
+  const DeviceInfo &info = device->getInfo();
+  Key key(
+      device->findSymbol(info.backend == Backend::Hip ? "hipInit" : "cuInit"),
+      info.ordinal, static_cast<DriverDevice &>(*device).getContext());
+  std::lock_guard lock(mutex);
+  dnn_device_t &handle = (*devices)[key];
+  if (!handle.device)
+    handle.device = std::move(device);
+  return &handle;
+}
+
+} // namespace
+
+const char *dnn_error_message() { return errorMessage.c_str(); }
+const char *dnn_version() { return DNNRT_VERSION; }
+
+dnn_status_t dnn_device_get(dnn_backend_t backend, int ordinal,
+                            dnn_device_t **device) {
+  return guard(__func__, {device}, [&]() -> Status {
+    if (unsigned(backend) > DNN_BACKEND_CUDA)
+      return invalid("there is no back end ", int(backend));
+    DNNRT_ASSIGN(opened, backend == DNN_BACKEND_HIP ? Device::openHip(ordinal)
+                         : backend == DNN_BACKEND_CUDA
+                             ? Device::openCuda(ordinal)
+                             : Device::openAny(ordinal));
+    *device = intern(std::move(opened));
+    return {};
+  });
+}
+
+dnn_backend_t dnn_device_backend(const dnn_device_t *device) {
+  return device->device->getInfo().backend == Backend::Hip ? DNN_BACKEND_HIP
+                                                           : DNN_BACKEND_CUDA;
+}
+int dnn_device_ordinal(const dnn_device_t *device) {
+  return device->device->getInfo().ordinal;
+}
+const char *dnn_device_name(const dnn_device_t *device) {
+  return device->device->getInfo().name.c_str();
+}
+const char *dnn_device_target(const dnn_device_t *device) {
+  return device->device->getInfo().target.c_str();
+}
+int dnn_device_cu_count(const dnn_device_t *device) {
+  return int(device->device->getInfo().cuCount);
+}
+int dnn_device_is_emulated(const dnn_device_t *device) {
+  return device->device->getInfo().emulated;
+}
+
+dnn_status_t dnn_device_allocate(dnn_device_t *device, size_t bytes,
+                                 void **pointer) {
+  return guard(__func__, {device, pointer}, [&]() -> Status {
+    DNNRT_ASSIGN(allocated, device->device->allocate(bytes));
+    *pointer = allocated;
+    return {};
+  });
+}
+void dnn_device_free(dnn_device_t *device, void *pointer) {
+  if (pointer)
+    device->device->deallocate(pointer);
+}
+dnn_status_t dnn_device_upload(dnn_device_t *device, void *to, const void *from,
+                               size_t bytes) {
+  return guard(__func__, {device, to, from},
+               [&] { return device->device->copyToDevice(to, from, bytes); });
+}
+dnn_status_t dnn_device_download(dnn_device_t *device, void *to,
+                                 const void *from, size_t bytes) {
+  return guard(__func__, {device, to, from},
+               [&] { return device->device->copyToHost(to, from, bytes); });
+}
+dnn_status_t dnn_device_synchronize(dnn_device_t *device) {
+  return guard(__func__, {device},
+               [&] { return device->device->synchronize(); });
+}
+
+dnn_status_t dnn_bundle_open_file(const char *path, dnn_bundle_t **bundle) {
+  return guard(__func__, {path, bundle}, [&]() -> Status {
+    DNNRT_ASSIGN(bytes, readFile(path, maxBundleBytes));
+    auto opened = std::make_unique<dnn_bundle_t>();
+    opened->fileBytes = std::move(bytes);
+    DNNRT_TRY(opened->open(opened->fileBytes).at(path));
+    *bundle = opened.release();
+    return {};
+  });
+}
+
+dnn_status_t dnn_bundle_open_memory(const void *bytes, size_t size,
+                                    dnn_bundle_t **bundle) {
+  return guard(__func__, {bytes, bundle}, [&]() -> Status {
+    auto opened = std::make_unique<dnn_bundle_t>();
+    DNNRT_TRY(opened->open({static_cast<const char *>(bytes), size}));
+    *bundle = opened.release();
+    return {};
+  });
+}
+
+dnn_status_t dnn_bundle_open_once(const void *bytes, size_t size,
+                                  dnn_bundle_t **slot) {
+  if (!slot)
+    return dnn_bundle_open_memory(bytes, size, nullptr);
+  if (__atomic_load_n(slot, __ATOMIC_ACQUIRE))
+    return DNN_OK;
+  dnn_bundle_t *opened = nullptr, *expected = nullptr;
+  dnn_status_t status = dnn_bundle_open_memory(bytes, size, &opened);
+  if (status == DNN_OK &&
+      !__atomic_compare_exchange_n(slot, &expected, opened, /*weak=*/false,
+                                   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+    dnn_bundle_close(opened);
+  return status;
+}
+
+void dnn_bundle_close(dnn_bundle_t *bundle) { delete bundle; }
+
+size_t dnn_bundle_entry_count(const dnn_bundle_t *bundle) {
+  return bundle->entries.size();
+}
+dnn_entry_t *dnn_bundle_entry_at(dnn_bundle_t *bundle, size_t index) {
+  return index < bundle->entries.size() ? &bundle->entries[index] : nullptr;
+}
+
+dnn_status_t dnn_bundle_find_entry(dnn_bundle_t *bundle,
+                                   const dnn_device_t *device, const char *name,
+                                   dnn_entry_t **entry) {
+  return guard(__func__, {bundle, device, name, entry}, [&]() -> Status {
+    DNNRT_ASSIGN(index, bundle->bundle->findByName(*device->device, name));
+    *entry = &bundle->entries[index];
+    return {};
+  });
+}
+
+dnn_status_t dnn_bundle_find_problem(dnn_bundle_t *bundle,
+                                     const dnn_device_t *device,
+                                     const char *problem, const char *direction,
+                                     dnn_entry_t **entry) {
+  return guard(__func__, {bundle, device, problem, entry}, [&]() -> Status {
+    DNNRT_ASSIGN(index,
+                 bundle->bundle->findByProblem(*device->device, problem,
+                                               direction ? direction : ""));
+    *entry = &bundle->entries[index];
+    return {};
+  });
+}
+
+const char *dnn_entry_name(const dnn_entry_t *entry) {
+  return entry->get().name.c_str();
+}
+const char *dnn_entry_problem(const dnn_entry_t *entry) {
+  return entry->get().problem.c_str();
+}
+const char *dnn_entry_direction(const dnn_entry_t *entry) {
+  return entry->get().direction.c_str();
+}
+const char *dnn_entry_target(const dnn_entry_t *entry) {
+  return entry->get().target.c_str();
+}
+int64_t dnn_entry_max_batch(const dnn_entry_t *entry) {
+  return entry->get().maxBatch;
+}
+size_t dnn_entry_operand_count(const dnn_entry_t *entry) {
+  return entry->operands.size();
+}
+const dnn_operand_t *dnn_entry_operand(const dnn_entry_t *entry, size_t index) {
+  return index < entry->operands.size() ? &entry->operands[index] : nullptr;
+}
+
+dnn_status_t dnn_entry_workspace_size(const dnn_entry_t *entry,
+                                      const dnn_device_t *device, int64_t batch,
+                                      size_t *bytes) {
+  return guard(__func__, {entry, device, bytes}, [&] {
+    auto size = getWorkspaceSize(entry->get(), *device->device, batch);
+    if (size.ok())
+      *bytes = *size;
+    return entry->place(size.status());
+  });
+}
+
+dnn_status_t dnn_entry_load(dnn_entry_t *entry, dnn_device_t *device) {
+  return guard(__func__, {entry, device}, [&] {
+    return entry->place(
+        entry->bundle->getProgram(entry->index, *device->device).status());
+  });
+}
+
+dnn_status_t dnn_entry_launch(dnn_entry_t *entry, dnn_device_t *device,
+                              void *stream, int64_t batch,
+                              void *const *operands, size_t operand_count,
+                              void *workspace, size_t workspace_bytes) {
+  return guard(__func__, {entry, device}, [&] {
+    auto program = entry->bundle->getProgram(entry->index, *device->device);
+    if (!program.ok())
+      return entry->place(program.status());
+    return entry->place((*program)->launch(
+        {stream, batch, std::span(operands, operands ? operand_count : 0),
+         workspace, workspace_bytes}));
+  });
+}

@@ -1,0 +1,235 @@
+// Verifies and describes entries.
+
+#include "dnnrt/Entry.h"
+
+#include "Support.h"
+
+#include <bit>
+#include <bitset>
+
+namespace dnn::rt {
+
+std::vector<int64_t> Operand::getShape(int64_t batch) const {
+  std::vector<int64_t> result = shape;
+  if (batchAxis >= 0 && batch > 0)
+    result[batchAxis] = batch;
+  return result;
+}
+
+int64_t Operand::getByteSize(int64_t batch) const {
+  int64_t last = 0;
+  for (int axis = 0; axis < int(shape.size()); ++axis) {
+    int64_t extent = axis == batchAxis && batch > 0 ? batch : shape[axis];
+    if (extent == 0)
+      return 0;
+    last += (extent - 1) * strides[axis];
+  }
+  return (last + 1) * getByteWidth(type);
+}
+
+Result<int64_t> getCheckedByteSize(int width, const std::vector<int64_t> &shape,
+                                   const std::vector<int64_t> &strides) {
+  constexpr int64_t limit = int64_t(1) << 48;
+  if (shape.size() > maxRank)
+    return invalid("rank ", shape.size(), " is above the limit of ", maxRank);
+  if (strides.size() != shape.size())
+    return invalid(strides.size(), " strides for rank ", shape.size());
+  int64_t count = 1, last = 0;
+  bool empty = false;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] < 0 || strides[axis] < 0)
+      return invalid("axis ", axis, " has a negative extent or stride");
+    empty |= shape[axis] == 0;
+    int64_t extent = std::max<int64_t>(shape[axis], 1);
+    if (extent > limit / count || strides[axis] > limit / extent)
+      return invalid("shape ", join(shape, "x"), " is above 2^48 elements");
+    count *= extent;
+    last += (extent - 1) * strides[axis];
+  }
+  return empty ? 0 : (last + 1) * width;
+}
+
+namespace {
+
+Status verifyOperand(const Operand &operand, int64_t maxBatch) {
+  DNNRT_TRY(getCheckedByteSize(getByteWidth(operand.type), operand.shape,
+                               operand.strides)
+                .status());
+  if (!std::has_single_bit(operand.alignment))
+    return invalid("alignment ", operand.alignment, " is not a power of two");
+  if (operand.batchAxis < -1 || operand.batchAxis >= int(operand.shape.size()))
+    return invalid("batch axis ", operand.batchAxis, " is out of range");
+  if (operand.batchAxis >= 0 &&
+      (maxBatch == 0 || operand.shape[operand.batchAxis] != maxBatch))
+    return invalid("the batch axis has extent ",
+                   operand.shape[operand.batchAxis],
+                   ", but the maximum batch is ", maxBatch);
+  return {};
+}
+
+struct PlanVerifier {
+  const Entry &entry;
+  std::bitset<maxTensorMapSlots> encoded;
+
+  Status check(const BufferRef &buffer) const {
+    if (buffer.operand < BufferRef::workspace ||
+        buffer.operand >= int64_t(entry.operands.size()))
+      return invalid("there is no operand ", buffer.operand);
+    return {};
+  }
+
+  Status operator()(const ClearStep &step) const { return check(step.buffer); }
+
+  Status operator()(const LaunchStep &step) const {
+    if (step.kernel >= entry.kernels.size())
+      return invalid("there is no kernel ", step.kernel);
+    if (step.args.size() > maxKernelArgs)
+      return invalid(step.args.size(), " arguments are above the limit of ",
+                     maxKernelArgs);
+    for (int i = 0; i < 3; ++i)
+      if (step.block[i] - 1 >= 1024 || step.cluster[i] - 1 >= 8)
+        return invalid("block ", join(step.block, "x"), " or cluster ",
+                       join(step.cluster, "x"), " is out of range");
+    for (const KernelArg &arg : step.args) {
+      if (const auto *buffer = std::get_if<BufferRef>(&arg))
+        DNNRT_TRY(check(*buffer));
+      const auto *map = std::get_if<TensorMapArg>(&arg);
+      if (map && (map->slot >= maxTensorMapSlots || !encoded[map->slot]))
+        return invalid("tensor map ", map->slot, " has not been encoded");
+    }
+    return {};
+  }
+
+  Status operator()(const TensorMapStep &step) {
+    if (step.slot >= maxTensorMapSlots)
+      return invalid("there is no tensor map slot ", step.slot);
+    bool tiled = step.mode == TensorMapStep::Mode::Tiled;
+    size_t rank = step.dims.size();
+    if (rank < (tiled ? 1 : 3) || rank > 5)
+      return invalid("a tensor map cannot have rank ", rank);
+    if (step.byteStrides.size() != rank - 1 ||
+        (!step.elementStrides.empty() && step.elementStrides.size() != rank) ||
+        (tiled ? step.box.size() != rank
+               : step.lowerCorner.size() != rank - 2 ||
+                     step.upperCorner.size() != rank - 2))
+      return invalid("the strides, box or corners do not fit rank ", rank);
+    encoded.set(step.slot);
+    return check(step.base);
+  }
+};
+
+struct PlanPrinter {
+  const Entry &entry;
+
+  template <typename Range>
+  std::string list(const Range &items) const {
+    std::vector<std::string> texts;
+    texts.reserve(items.size());
+    for (const auto &item : items)
+      texts.push_back((*this)(item));
+    return "(" + join(texts, ", ") + ")";
+  }
+
+  std::string operator()(const SizeExpr &size) const { return size.str(); }
+  std::string operator()(const KernelArg &arg) const {
+    return std::visit(*this, arg);
+  }
+  std::string operator()(const I32Arg &arg) const {
+    return "i32 " + arg.value.str();
+  }
+  std::string operator()(const I64Arg &arg) const {
+    return "i64 " + arg.value.str();
+  }
+  std::string operator()(const TensorMapArg &arg) const {
+    return concat("map", arg.slot);
+  }
+  std::string operator()(const BufferRef &buffer) const {
+    std::string name = buffer.operand == BufferRef::workspace
+                           ? "workspace"
+                           : entry.operands[buffer.operand].name;
+    return buffer.offset == 0 ? name : name + " + " + buffer.offset.str();
+  }
+  std::string operator()(const ClearStep &step) const {
+    return concat("clear ", (*this)(step.buffer), ", ", step.bytes.str(),
+                  " bytes");
+  }
+  std::string operator()(const LaunchStep &step) const {
+    std::string text =
+        concat("launch ", entry.kernels[step.kernel].name, list(step.args),
+               " grid ", list(step.grid), " block ", join(step.block, "x"));
+    if (step.cluster != LaunchStep().cluster)
+      text += " cluster " + join(step.cluster, "x");
+    if (step.dynamicSharedBytes)
+      text += concat(" shared ", step.dynamicSharedBytes);
+    return text + (step.overlapPrevious ? " overlapped" : "");
+  }
+  std::string operator()(const TensorMapStep &step) const {
+    std::string text = concat("map", step.slot, " = ", getName(step.type), " ",
+                              (*this)(step.base), " dims ", list(step.dims),
+                              " strides ", list(step.byteStrides));
+    if (step.mode == TensorMapStep::Mode::Tiled)
+      text += " box " + join(step.box, "x");
+    else
+      text +=
+          concat(" im2col ", step.pixelsPerColumn, "x", step.channelsPerPixel,
+                 " corners (", join(step.lowerCorner, ", "), ") (",
+                 join(step.upperCorner, ", "), ")");
+    if (!step.elementStrides.empty())
+      text += " steps " + join(step.elementStrides, "x");
+    if (step.swizzle != TensorMapStep::Swizzle::None)
+      text += concat(" swizzle ", 16 << int(step.swizzle));
+    return text;
+  }
+};
+
+Status verifyParts(const Entry &entry) {
+  if (entry.name.empty() || entry.target.empty())
+    return invalid("the name or the target is empty");
+  if (entry.maxBatch < 0)
+    return invalid("the maximum batch is negative");
+  for (const Operand &operand : entry.operands)
+    if (Status status = verifyOperand(operand, entry.maxBatch); !status.ok())
+      return status.at("operand " + quote(operand.name));
+  for (const Kernel &kernel : entry.kernels)
+    if (kernel.codeObject >= entry.codeObjects.size())
+      return invalid("kernel ", quote(kernel.name), " has no code object");
+  PlanVerifier verifier{entry};
+  for (size_t i = 0; i < entry.plan.size(); ++i)
+    if (Status status = std::visit(verifier, entry.plan[i]); !status.ok())
+      return status.at(concat("step ", i));
+  return {};
+}
+
+} // namespace
+
+Status verifyEntry(const Entry &entry) {
+  return verifyParts(entry).at("entry " + quote(entry.name));
+}
+
+std::string describeEntry(const Entry &entry) {
+  std::string text = concat(entry.name, " for ", entry.target, "\n");
+  if (!entry.problem.empty())
+    text += concat("  problem ", entry.problem, "\n");
+  if (entry.maxBatch)
+    text += concat("  batch up to ", entry.maxBatch, "\n");
+  for (const Operand &operand : entry.operands) {
+    static constexpr const char *accesses[] = {"input", "output", "in-out"};
+    text +=
+        concat("  ", accesses[size_t(operand.access)], " ", operand.name, ": ");
+    for (int axis = 0; axis < int(operand.shape.size()); ++axis)
+      text +=
+          axis == operand.batchAxis ? "?x" : concat(operand.shape[axis], "x");
+    text += concat(getName(operand.type), " strides [",
+                   join(operand.strides, ", "), "]\n");
+  }
+  text += concat("  workspace ", entry.workspaceBytes.str(), " bytes\n");
+  for (const Kernel &kernel : entry.kernels)
+    text += concat("  kernel ", kernel.name, ": ", kernel.registers,
+                   " registers, ", kernel.ldsBytes, " bytes of LDS, ",
+                   kernel.scratchBytes, " of scratch\n");
+  for (const Step &step : entry.plan)
+    text += concat("  ", std::visit(PlanPrinter{entry}, step), "\n");
+  return text;
+}
+
+} // namespace dnn::rt

@@ -1,0 +1,230 @@
+// A device behind HIP's module API, which the emulator also provides.
+
+#include "Driver.h"
+#include "Support.h"
+
+#include <cstring>
+#include <link.h>
+
+namespace dnn::rt {
+namespace {
+
+/// PyTorch carries its own HIP, and a second copy would not know its streams.
+std::string findLoadedHip() {
+  std::string path;
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, size_t, void *result) {
+        const char *slash = std::strrchr(object->dlpi_name, '/');
+        if (!slash || !std::string_view(slash).starts_with("/libamdhip64"))
+          return 0;
+        *static_cast<std::string *>(result) = object->dlpi_name;
+        return 1;
+      },
+      &path);
+  return path;
+}
+
+Result<void *> openHipLibrary(std::string name) {
+  if (name.empty())
+    name = getEnvironment("DNN_HIP_LIBRARY");
+  if (name.empty())
+    name = findLoadedHip();
+  if (!name.empty())
+    return openDriverLibrary("HIP", {name});
+  return openDriverLibrary("HIP", {"libamdhip64.so.7", "libamdhip64.so.6",
+                                   "libamdhip64.so.5",
+                                   "/opt/rocm/lib/libamdhip64.so"});
+}
+
+class HipDevice final : public DriverDevice {
+public:
+  /// A `target` asks the emulator for its device, whatever the ordinal.
+  static Result<std::unique_ptr<Device>>
+  open(const std::string &name, int ordinal, const std::string &target = "") {
+    DNNRT_ASSIGN(library, openHipLibrary(name));
+    auto device = std::make_unique<HipDevice>();
+    device->library = library;
+    DNNRT_TRY(device->initialize(ordinal, target));
+    return device;
+  }
+
+  Result<void *> allocate(size_t bytes) override {
+    Current current(*this);
+    void *pointer = nullptr;
+    if (int result = hipMalloc(&pointer, std::max<size_t>(bytes, 1)))
+      return check(result, concat("hipMalloc of ", bytes, " bytes").c_str());
+    return pointer;
+  }
+  void deallocate(void *pointer) override {
+    Current current(*this);
+    hipFree(pointer);
+  }
+  Status copyToDevice(void *to, const void *from, size_t bytes) override {
+    Current current(*this);
+    return check(hipMemcpy(to, from, bytes, hip::memcpyHostToDevice),
+                 "hipMemcpy");
+  }
+  Status copyToHost(void *to, const void *from, size_t bytes) override {
+    Current current(*this);
+    return check(hipMemcpy(to, from, bytes, hip::memcpyDeviceToHost),
+                 "hipMemcpy");
+  }
+  Status fill(void *to, uint8_t byte, size_t bytes, void *stream) override {
+    Current current(*this);
+    return check(hipMemsetAsync(to, byte, bytes, stream), "hipMemsetAsync");
+  }
+  Status synchronize() override {
+    Current current(*this);
+    return check(hipDeviceSynchronize(), "hipDeviceSynchronize");
+  }
+
+  Result<void *> loadModule(const CodeObject &code) override {
+    if (code.format != CodeObject::Format::Hsaco)
+      return invalid("HIP cannot load CUDA code");
+    Current current(*this);
+    // HIP does not promise to copy the image, so it lives as long as the
+    // module.
+    auto module = std::make_unique<Module>(Module{code.bytes});
+    DNNRT_TRY(check(callOutsideCapture([&] {
+                      return hipModuleLoadData(&module->handle,
+                                               module->image.data());
+                    }),
+                    "hipModuleLoadData"));
+    return module.release();
+  }
+  void unloadModule(void *module) override {
+    Current current(*this);
+    std::unique_ptr<Module> owned(static_cast<Module *>(module));
+    hipModuleUnload(owned->handle);
+  }
+  Result<void *> getFunction(void *module, const std::string &name,
+                             uint32_t) override {
+    Current current(*this);
+    void *function = nullptr;
+    DNNRT_TRY(check(callOutsideCapture([&] {
+                      return hipModuleGetFunction(
+                          &function, static_cast<Module *>(module)->handle,
+                          name.c_str());
+                    }),
+                    "hipModuleGetFunction"));
+    return function;
+  }
+  Status launch(void *function, const LaunchStep &step,
+                const std::array<uint32_t, 3> &grid, void **args,
+                void *stream) override {
+    if (step.cluster[0] * step.cluster[1] * step.cluster[2] != 1)
+      return invalid("HIP has no clusters");
+    Current current(*this);
+    return check(hipModuleLaunchKernel(function, grid[0], grid[1], grid[2],
+                                       step.block[0], step.block[1],
+                                       step.block[2], step.dynamicSharedBytes,
+                                       stream, args, nullptr),
+                 "hipModuleLaunchKernel");
+  }
+  Status encodeTensorMap(const TensorMapStep &, const TensorMapSizes &,
+                         void *) override {
+    return invalid("HIP has no tensor maps");
+  }
+  Result<std::vector<double>> time(const std::function<Status(void *)> &enqueue,
+                                   int samples) override {
+    Current current(*this);
+    return timeOnCurrentDevice(enqueue, samples);
+  }
+
+private:
+  struct Module {
+    std::string image;
+    void *handle = nullptr;
+  };
+
+  /// Makes the device the thread's current one for a scope.
+  class Current {
+  public:
+    explicit Current(const HipDevice &device) : device(device) {
+      if (device.hipGetDevice(&previous) != 0 ||
+          previous == device.info.ordinal)
+        previous = -1;
+      else
+        device.hipSetDevice(device.info.ordinal);
+    }
+    ~Current() {
+      if (previous >= 0)
+        device.hipSetDevice(previous);
+    }
+
+  private:
+    const HipDevice &device;
+    int previous = -1;
+  };
+
+  std::string describeError(int result) const override {
+    const char *text = hipGetErrorString(result);
+    return text ? text : "unknown error";
+  }
+
+  Status initialize(int ordinal, const std::string &target) {
+    DNNRT_HIP_FUNCTIONS(DNNRT_RESOLVE)
+    info.backend = Backend::Hip;
+    info.emulated = findSymbol("dnnemu_version") != nullptr;
+    resolveStreamFunctions();
+
+    if (!target.empty()) {
+      int (*selectTarget)(const char *, int *) = nullptr;
+      if (!resolve(selectTarget, "dnnemu_target_select"))
+        return makeError(ErrorCode::NoDevice, "the library is not an emulator");
+      DNNRT_TRY(check(selectTarget(target.c_str(), &ordinal), "the emulator"));
+    }
+    int count = 0, result = hipInit(0);
+    if (result == 0)
+      result = hipGetDeviceCount(&count);
+    if (result != 0)
+      return makeError(ErrorCode::NoDevice,
+                       "HIP finds no usable AMD GPU: ", describeError(result),
+                       " (error ", result, ")");
+    if (ordinal == -1 && count > 0)
+      DNNRT_TRY(check(hipGetDevice(&ordinal), "hipGetDevice"));
+    if (ordinal < 0 || ordinal >= count)
+      return makeError(ErrorCode::NoDevice, "there is no HIP device ", ordinal,
+                       "; HIP finds ", count);
+    info.ordinal = ordinal;
+    return readProperties();
+  }
+
+  Status readProperties() {
+    int (*getProperties)(void *, int) = nullptr;
+    hip::PropertyLayout layout = hip::properties6;
+    if (!resolve(getProperties, layout.symbol))
+      layout = hip::properties5;
+    if (!resolve(getProperties, layout.symbol))
+      return makeError(ErrorCode::NoDevice, "the driver library lacks ",
+                       layout.symbol);
+    alignas(8) char properties[hip::propertyBufferBytes] = {};
+    DNNRT_TRY(check(getProperties(properties, info.ordinal), layout.symbol));
+    int32_t processors = 0;
+    std::memcpy(&processors, properties + layout.multiProcessorCount, 4);
+    std::memcpy(&info.memoryBytes, properties + layout.totalGlobalMem, 8);
+    info.name = properties;
+    info.targetId = properties + layout.gcnArchName;
+    info.target = info.targetId.substr(0, info.targetId.find(':'));
+    // On RDNA (gfx10xx to gfx120x), HIP counts pairs of compute units.
+    bool isRdna = info.target.size() == 7 && info.target < "gfx1250";
+    info.cuCount = int64_t(processors) * (isRdna ? 2 : 1);
+    return {};
+  }
+
+  DNNRT_HIP_FUNCTIONS(DNNRT_DECLARE)
+};
+
+} // namespace
+
+Result<std::unique_ptr<Device>> Device::openHip(int ordinal,
+                                                const std::string &library) {
+  return HipDevice::open(library, ordinal);
+}
+
+Result<std::unique_ptr<Device>>
+Device::openEmulator(const std::string &library, const std::string &target) {
+  return HipDevice::open(library, -1, target);
+}
+
+} // namespace dnn::rt

@@ -1,0 +1,119 @@
+// Finds a device's entries in a bundle, and loads their code once.
+
+#include "LoadedBundle.h"
+
+#include "Support.h"
+
+#include <set>
+
+namespace dnn::rt {
+
+LoadedBundle::LoadedBundle(BundleReader opened)
+    : reader(std::move(opened)), heads(getEntries().size()) {
+  for (size_t i = 0; i < heads.size(); ++i) {
+    const Entry &entry = getEntries()[i];
+    byName[entry.name].push_back(i);
+    if (!entry.problem.empty())
+      byProblem[entry.problem].push_back(i);
+  }
+}
+
+LoadedBundle::~LoadedBundle() {
+  for (auto [key, module] : modules)
+    key.first->unloadModule(module);
+}
+
+Result<size_t> LoadedBundle::choose(const Device &device,
+                                    const std::vector<size_t> &among,
+                                    std::string_view direction) const {
+  const Entry *best = nullptr;
+  auto isWanted = [&](const Entry &entry) {
+    return direction.empty() || entry.direction == direction;
+  };
+  for (size_t index : among) {
+    const Entry &entry = getEntries()[index];
+    if (!isWanted(entry) || !device.canRun(entry.target))
+      continue;
+    if (best && best->direction != entry.direction)
+      return invalid("the problem has several directions, so name one");
+    // Code made for the device's very features comes before code for any.
+    if (!best || entry.target.size() > best->target.size())
+      best = &entry;
+  }
+  if (best)
+    return size_t(best - getEntries().data());
+
+  std::set<std::string_view> targets;
+  for (size_t index : among)
+    if (isWanted(getEntries()[index]))
+      targets.insert(getEntries()[index].target);
+  if (targets.empty())
+    return makeError(ErrorCode::NotFound,
+                     "the bundle has the problem, but not "
+                     "in direction ",
+                     quote(direction));
+  return makeError(ErrorCode::NotFound, "entry ",
+                   quote(getEntries()[among[0]].name), " has no code for ",
+                   device.getInfo().targetId, ", only for ",
+                   join(targets, ", "));
+}
+
+Result<size_t> LoadedBundle::findByName(const Device &device,
+                                        std::string_view name) const {
+  auto found = byName.find(name);
+  if (found == byName.end())
+    return makeError(ErrorCode::NotFound, "the bundle has no entry named ",
+                     quote(name));
+  return choose(device, found->second, "");
+}
+
+Result<size_t> LoadedBundle::findByProblem(const Device &device,
+                                           std::string_view problem,
+                                           std::string_view direction) const {
+  auto found = byProblem.find(problem);
+  if (found == byProblem.end())
+    return makeError(ErrorCode::NotFound, "the bundle has no problem ",
+                     quote(problem),
+                     " (give the text that `dnn-gen list` "
+                     "prints)");
+  return choose(device, found->second, direction);
+}
+
+const Program *LoadedBundle::findProgram(size_t entry,
+                                         const Device &device) const {
+  for (const Node *node = heads[entry].load(std::memory_order_acquire); node;
+       node = node->next)
+    if (&node->program.getDevice() == &device)
+      return &node->program;
+  return nullptr;
+}
+
+Result<const Program *> LoadedBundle::getProgram(size_t index, Device &device) {
+  if (const Program *program = findProgram(index, device))
+    return program;
+  std::lock_guard lock(loadMutex);
+  if (const Program *program = findProgram(index, device))
+    return program;
+
+  const Entry &entry = getEntries()[index];
+  if (!device.canRun(entry.target))
+    return makeError(ErrorCode::NotFound, "its code is for ", entry.target,
+                     ", but the device is ", device.getInfo().targetId);
+  std::vector<void *> entryModules;
+  for (size_t i = 0; i < entry.codeObjects.size(); ++i) {
+    std::pair key(&device, reader.getBlob(index, i));
+    if (!modules.contains(key)) {
+      DNNRT_ASSIGN(bytes, reader.decompressBlob(key.second));
+      DNNRT_ASSIGN(module, device.loadModule({entry.codeObjects[i].format,
+                                              std::move(bytes)}));
+      modules[key] = module;
+    }
+    entryModules.push_back(modules[key]);
+  }
+  DNNRT_ASSIGN(program, Program::link(entry, device, entryModules));
+  nodes.push_back({std::move(program), heads[index].load()});
+  heads[index].store(&nodes.back(), std::memory_order_release);
+  return &nodes.back().program;
+}
+
+} // namespace dnn::rt

@@ -1,0 +1,183 @@
+// Checks a launch's arguments and plays the entry's plan.
+
+#include "Program.h"
+
+#include "Support.h"
+
+#include <algorithm>
+
+namespace dnn::rt {
+namespace {
+
+SizeEnv getEnv(const Device &device, int64_t batch) {
+  return {std::max<int64_t>(batch, 1), device.getInfo().cuCount};
+}
+
+Status outOfRange(const SizeExpr &size, const SizeEnv &env) {
+  return badData("the size ", size.str(), " is out of range at batch ",
+                 env.batch, " on ", env.cuCount, " compute units");
+}
+
+bool isAligned(const void *pointer, size_t alignment) {
+  return (reinterpret_cast<uintptr_t>(pointer) & (alignment - 1)) == 0;
+}
+
+Status checkArgs(const Entry &entry, const Device &device,
+                 const LaunchArgs &args) {
+  if (args.operands.size() != entry.operands.size())
+    return invalid("expected ", entry.operands.size(), " operands, got ",
+                   args.operands.size());
+  DNNRT_ASSIGN(needed, getWorkspaceSize(entry, device, args.batch));
+  for (size_t i = 0; i < entry.operands.size(); ++i) {
+    const Operand &operand = entry.operands[i];
+    if (!args.operands[i] && operand.getByteSize(args.batch) > 0)
+      return invalid("operand ", i, " (", quote(operand.name), ") is null");
+    if (!isAligned(args.operands[i], operand.alignment))
+      return invalid("operand ", i, " (", quote(operand.name),
+                     ") must be aligned to ", operand.alignment, " bytes");
+  }
+  size_t given = args.workspace ? args.workspaceBytes : 0;
+  if (given < needed)
+    return invalid("the workspace needs ", needed, " bytes, got ", given);
+  if (needed > 0 && !isAligned(args.workspace, workspaceAlignment))
+    return invalid("the workspace must be aligned to ", workspaceAlignment,
+                   " bytes");
+  return {};
+}
+
+/// The state of one launch, which lives on the stack.
+class Player {
+public:
+  Player(const Entry &entry, Device &device, void *const *functions,
+         const LaunchArgs &args)
+      : entry(entry), device(device), functions(functions), args(args),
+        env(getEnv(device, args.batch)) {}
+
+  Status operator()(const LaunchStep &step) {
+    std::array<uint32_t, 3> grid;
+    for (int i = 0; i < 3; ++i)
+      grid[i] = evaluate(step.grid[i], 0, UINT32_MAX);
+    int64_t values[maxKernelArgs];
+    void *pointers[maxKernelArgs];
+    for (size_t i = 0; i < step.args.size(); ++i) {
+      // Little-endian: an i32 is the first half of its value.
+      pointers[i] = &values[i];
+      std::visit(
+          Overloaded{
+              [&](const BufferRef &arg) { values[i] = getAddress(arg); },
+              [&](const I32Arg &arg) {
+                values[i] = evaluate(arg.value, INT32_MIN, UINT32_MAX);
+              },
+              [&](const I64Arg &arg) { values[i] = evaluate(arg.value); },
+              [&](const TensorMapArg &arg) { pointers[i] = maps[arg.slot]; }},
+          step.args[i]);
+    }
+    if (badSize)
+      return outOfRange(*badSize, env);
+    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0)
+      return {};
+    Status status = device.launch(functions[step.kernel], step, grid, pointers,
+                                  args.stream);
+    return status.ok()
+               ? status
+               : status.at("kernel " + quote(entry.kernels[step.kernel].name));
+  }
+
+  Status operator()(const ClearStep &step) {
+    int32_t operand = step.buffer.operand;
+    int64_t size = operand == BufferRef::workspace
+                       ? evaluate(entry.workspaceBytes)
+                       : entry.operands[operand].getByteSize(0);
+    int64_t offset = evaluate(step.buffer.offset, 0, size);
+    int64_t bytes = evaluate(step.bytes, 0, size - offset);
+    if (badSize)
+      return outOfRange(*badSize, env);
+    if (bytes == 0)
+      return {};
+    return device.fill(reinterpret_cast<void *>(getAddress(step.buffer)), 0,
+                       bytes, args.stream);
+  }
+
+  Status operator()(const TensorMapStep &step) {
+    TensorMapSizes sizes{reinterpret_cast<void *>(getAddress(step.base))};
+    for (size_t i = 0; i < step.dims.size(); ++i)
+      sizes.dims[i] = evaluate(step.dims[i], 0);
+    for (size_t i = 0; i < step.byteStrides.size(); ++i)
+      sizes.byteStrides[i] = evaluate(step.byteStrides[i], 0);
+    if (badSize)
+      return outOfRange(*badSize, env);
+    Status status = device.encodeTensorMap(step, sizes, maps[step.slot]);
+    return status.ok() ? status : status.at(concat("tensor map ", step.slot));
+  }
+
+private:
+  /// On failure gives 0, and leaves the expression in badSize.
+  int64_t evaluate(const SizeExpr &size, int64_t low = INT64_MIN,
+                   int64_t high = INT64_MAX) {
+    std::optional<int64_t> value = size.evaluate(env);
+    if (value && *value >= low && *value <= high)
+      return *value;
+    badSize = &size;
+    return 0;
+  }
+
+  uintptr_t getAddress(const BufferRef &buffer) {
+    void *base = buffer.operand == BufferRef::workspace
+                     ? args.workspace
+                     : args.operands[buffer.operand];
+    return reinterpret_cast<uintptr_t>(base) + evaluate(buffer.offset);
+  }
+
+  alignas(128) uint64_t maps[maxTensorMapSlots][16];
+  const Entry &entry;
+  Device &device;
+  void *const *functions;
+  const LaunchArgs &args;
+  SizeEnv env;
+  const SizeExpr *badSize = nullptr;
+};
+
+} // namespace
+
+Result<size_t> getWorkspaceSize(const Entry &entry, const Device &device,
+                                int64_t batch) {
+  if (entry.maxBatch == 0 && batch != 0)
+    return invalid("the batch is fixed, so it must be given as 0, got ", batch);
+  if (entry.maxBatch != 0 && (batch < 1 || batch > entry.maxBatch))
+    return invalid("the batch must be from 1 to ", entry.maxBatch, ", got ",
+                   batch);
+  SizeEnv env = getEnv(device, batch);
+  std::optional<int64_t> bytes = entry.workspaceBytes.evaluate(env);
+  if (!bytes || *bytes < 0)
+    return outOfRange(entry.workspaceBytes, env);
+  return size_t(*bytes);
+}
+
+Result<Program> Program::link(const Entry &entry, Device &device,
+                              std::span<void *const> modules) {
+  std::vector<uint32_t> sharedBytes(entry.kernels.size());
+  for (const Step &step : entry.plan)
+    if (const auto *launch = std::get_if<LaunchStep>(&step))
+      sharedBytes[launch->kernel] =
+          std::max(sharedBytes[launch->kernel], launch->dynamicSharedBytes);
+  Program program(entry, device);
+  for (size_t i = 0; i < entry.kernels.size(); ++i) {
+    const Kernel &kernel = entry.kernels[i];
+    Result<void *> function = device.getFunction(modules[kernel.codeObject],
+                                                 kernel.name, sharedBytes[i]);
+    if (!function.ok())
+      return function.status().at("kernel " + quote(kernel.name));
+    program.functions.push_back(*function);
+  }
+  return program;
+}
+
+Status Program::launch(const LaunchArgs &args) const {
+  DNNRT_TRY(checkArgs(*entry, *device, args));
+  Player player(*entry, *device, functions.data(), args);
+  for (const Step &step : entry->plan)
+    DNNRT_TRY(std::visit(player, step));
+  return {};
+}
+
+} // namespace dnn::rt

@@ -1,0 +1,48 @@
+// An entry whose code is loaded on a device, and the player of its plan.
+
+#ifndef DNNRT_PROGRAM_H
+#define DNNRT_PROGRAM_H
+
+#include "dnnrt/Device.h"
+
+#include <span>
+
+namespace dnn::rt {
+
+struct LaunchArgs {
+  void *stream = nullptr;
+  /// 0 for an entry whose batch is fixed.
+  int64_t batch = 0;
+  std::span<void *const> operands;
+  void *workspace = nullptr;
+  size_t workspaceBytes = 0;
+};
+
+/// Checks the batch too.
+Result<size_t> getWorkspaceSize(const Entry &entry, const Device &device,
+                                int64_t batch);
+
+class Program {
+public:
+  /// `modules` has one for each code object. They, the verified entry and the
+  /// device must outlive the program.
+  static Result<Program> link(const Entry &entry, Device &device,
+                              std::span<void *const> modules);
+
+  const Device &getDevice() const { return *device; }
+
+  /// Changes no state and, unless it fails, allocates nothing.
+  Status launch(const LaunchArgs &args) const;
+
+private:
+  Program(const Entry &entry, Device &device)
+      : entry(&entry), device(&device) {}
+
+  const Entry *entry;
+  Device *device;
+  std::vector<void *> functions;
+};
+
+} // namespace dnn::rt
+
+#endif // DNNRT_PROGRAM_H
