@@ -7,8 +7,13 @@ dnn_tablegen(DNNKernelGen Dialect/Kernel/KernelOps.td
   KernelTypes.cpp.inc "-gen-typedef-defs -typedefs-dialect=kernel"
   KernelOps.h.inc -gen-op-decls
   KernelOps.cpp.inc -gen-op-defs)
+dnn_tablegen(DNNReduceGen Dialect/Kernel/ReduceOp.td
+  ReduceEnums.h.inc -gen-enum-decls
+  ReduceEnums.cpp.inc -gen-enum-defs
+  ReduceOp.h.inc -gen-op-decls
+  ReduceOp.cpp.inc -gen-op-defs)
 
 dnn_add_library(DNNKernel
-  SOURCES KernelDialect.cpp KernelOps.cpp
+  SOURCES KernelDialect.cpp KernelOps.cpp ReduceOp.cpp
   LINK dnn_mlir
-  GENERATED DNNKernelGen)
+  GENERATED DNNKernelGen DNNReduceGen)

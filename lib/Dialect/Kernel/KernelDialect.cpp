@@ -1,6 +1,6 @@
 // Registers the kernel dialect and implements its attributes.
 
-#include "dnn/Dialect/Kernel/KernelOps.h"
+#include "dnn/Dialect/Kernel/ReduceOp.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/MathExtras.h"
@@ -20,6 +20,7 @@ void KernelDialect::initialize() {
 #include "dnn/Dialect/Kernel/KernelAttrs.cpp.inc" // NOLINT(readability-duplicate-include)
       >();
   addTypes<TensorMapType>();
+  addOperations<ReduceOp>();
   addOperations<
 #define GET_OP_LIST
 #include "dnn/Dialect/Kernel/KernelOps.cpp.inc"
