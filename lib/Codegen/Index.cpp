@@ -257,12 +257,15 @@ Index dnn::maxOf(const Index &a, const Index &b) {
 llvm::SmallVector<Index> dnn::delinearize(Index index,
                                           llvm::ArrayRef<Index> extents) {
   llvm::SmallVector<Index> parts(extents.size());
-  for (size_t i = extents.size(); i-- > 1;) {
-    parts[i] = index % extents[i];
-    index = index / extents[i];
+  // From the outside in, so that loops which are contiguous in some buffer add
+  // up to their common remainder again.
+  for (size_t i = 0; i < extents.size(); ++i) {
+    Index inner = 1;
+    for (const Index &extent : extents.drop_front(i + 1))
+      inner = inner * extent;
+    parts[i] = index / inner;
+    index = index % inner;
   }
-  if (!parts.empty())
-    parts.front() = index;
   return parts;
 }
 
@@ -302,6 +305,12 @@ Predicate Predicate::inRange(const Index &value, const Index &limit) {
   }
   if (value.min() >= 0 && neverAbove(value + 1, limit))
     return predicate;
+
+  if (value.terms().size() == 1) {
+    const Atom &atom = *value.terms().front().atom;
+    if (value == Index(atom) && atom.kind == Atom::Div && atom.rhs.isConstant())
+      return inRange(atom.lhs, limit * atom.rhs);
+  }
 
   // Neighbours within one unit share a check, which is what lets a vector pass
   // or fail as a whole.

@@ -7,6 +7,7 @@
 #include "dnn/Support/LLVM.h"
 #include "dnn/Target/Target.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 #include <memory>
 
@@ -156,6 +157,8 @@ public:
   /// Creates an op by name, sparing a dialect's headers. `result` may be null.
   Value make(StringRef name, Type result, ValueRange operands = {},
              ArrayRef<NamedAttribute> attributes = {});
+  /// An attribute of such an op, from its text.
+  Attribute attribute(StringRef text);
   /// Calls an LLVM intrinsic that has no op. `result` may be null.
   Value intrinsic(StringRef name, Type result, ValueRange operands = {});
   /// Inline assembly with side effects. Several results come back as a list.

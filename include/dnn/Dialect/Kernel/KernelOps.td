@@ -132,4 +132,15 @@ def Kernel_LaunchOp : Kernel_Op<"launch"> {
   let assemblyFormat = "$kernel `(` $arguments `)` attr-dict `:` type($arguments)";
 }
 
+def Kernel_CodeOp : Kernel_Op<"code"> {
+  let summary = "The compiled form of a gpu.module";
+  let description = [{
+    `format` is `hsaco`, `cubin` or `ptx`, or `llvm` or `assembly` for text to
+    read. The resources are those of the module's one kernel, 0 where unknown.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, StrAttr:$format, StrAttr:$bytes,
+      I64Attr:$registers, I64Attr:$lds_bytes, I64Attr:$scratch_bytes);
+  let assemblyFormat = "$sym_name attr-dict";
+}
+
 #endif // DNN_KERNEL_OPS_TD

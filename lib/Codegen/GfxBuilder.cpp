@@ -1,0 +1,172 @@
+// The kernel builder's verbs on AMD GPUs.
+
+#include "BuilderState.h"
+#include "dnn/Codegen/Gfx.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace dnn;
+
+namespace {
+
+/// A descriptor may start this far before its buffer, so that offsets which
+/// padding makes negative in part can still be split between registers.
+constexpr int64_t kLead = 1 << 28;
+/// The offset of a masked lane: out of range whether or not the hardware adds
+/// the scalar offset first, and too small to wrap.
+constexpr int64_t kMasked = int64_t(1) << 31;
+
+class Gfx : public GfxBuilder {
+public:
+  Gfx(const KernelSite &site, int threads) : GfxBuilder(site, threads) {}
+
+  void barrier() override {
+    fence("release", "workgroup");
+    intrinsic("llvm.amdgcn.s.barrier", nullptr);
+    fence("acquire", "workgroup");
+  }
+
+  void waveBarrier() override {
+    fence("release", "wavefront");
+    intrinsic("llvm.amdgcn.wave.barrier", nullptr);
+    fence("acquire", "wavefront");
+  }
+
+  std::optional<BufferAddress> bufferAddress(const Buffer &buffer,
+                                             const Index &offset,
+                                             int accessBytes,
+                                             const Predicate &valid) override {
+    if (!fitsDescriptor(buffer.elements * bytesOf(buffer.elementType)))
+      return std::nullopt;
+    Index bytes = offset * bytesOf(buffer.elementType);
+    Index scalar = bytes.filter([](const Atom &a) { return a.uniform; });
+    Index lane = bytes - scalar - bytes.constant();
+
+    // A small constant rides in the instruction. Few wide accesses can each
+    // keep an offset register; many narrow ones share one.
+    int64_t immediate = 0;
+    if (bytes.constant() >= 0 && bytes.constant() < 4096)
+      immediate = bytes.constant();
+    else
+      (accessBytes >= 8 && !lane.isConstant() ? lane : scalar) +=
+          bytes.constant();
+
+    // Neither part may be negative.
+    int64_t lead = 0;
+    if (std::min(scalar.min(), lane.min()) < -kLead / 2) {
+      lane += scalar + immediate;
+      scalar = immediate = 0;
+    } else if (std::min(scalar.min(), lane.min()) < 0) {
+      lead = kLead;
+      scalar += kLead / 2;
+      lane += kLead / 2;
+    }
+
+    Value laneOffset = i32(lane);
+    if (!valid.isAlways()) {
+      Value inBounds = condition(valid);
+      laneOffset = select(inBounds, laneOffset, i32(kMasked));
+    }
+    if (immediate)
+      laneOffset =
+          make("arith.addi", ops.getI32Type(), {laneOffset, i32(immediate)});
+    // Where all lanes are masked, the scalar part may be anything.
+    if (scalar.max() >= kMasked - 4096)
+      scalar = minOf(scalar, kMasked - 4097);
+    return BufferAddress{descriptor(buffer, lead), laneOffset, i32(scalar)};
+  }
+
+private:
+  Value loadBits(const Buffer &buffer, const Index &offset, Type bits,
+                 const Predicate &valid) override {
+    if (auto at = bufferAddress(buffer, offset, bytesOf(bits), valid))
+      return make("rocdl.raw.ptr.buffer.load", bits,
+                  {at->descriptor, at->lane, at->scalar, i32(0)});
+    Value pointer = address(buffer, offset);
+    if (valid.isAlways())
+      return loadPointer(pointer, bits);
+    // Masked lanes read the buffer's start, which spares a branch.
+    Value inBounds = condition(valid);
+    Value loaded = loadPointer(select(inBounds, pointer, buffer.pointer), bits);
+    return select(inBounds, loaded, zero(bits));
+  }
+
+  void storeBits(const Buffer &buffer, const Index &offset, Value bits,
+                 const Predicate &valid) override {
+    if (auto at = bufferAddress(buffer, offset, bytesOf(bits.getType()), valid))
+      make("rocdl.raw.ptr.buffer.store", nullptr,
+           {bits, at->descriptor, at->lane, at->scalar, i32(0)});
+    else
+      when(valid, [&] { storePointer(address(buffer, offset), bits); });
+  }
+
+  Value shuffleWord(Value word, int mask) override {
+    Type type = word.getType();
+    if (mask < 32) // Bit mode: and 0x1f, or 0, xor mask.
+      return make("rocdl.ds_swizzle", type, {word, i32(mask << 10 | 0x1f)});
+    return make("rocdl.ds_bpermute", type, {i32((laneId() ^ mask) * 4), word});
+  }
+
+  Value makeUniform(Value word) override {
+    return make("rocdl.readfirstlane", word.getType(), word);
+  }
+
+  Value readId(StringRef which) override {
+    if (which == "groups") // The first hidden argument of code object v5.
+      return loadPointer(
+          intrinsic("llvm.amdgcn.implicitarg.ptr",
+                    LLVM::LLVMPointerType::get(ops.getContext(), 4)),
+          ops.getI32Type());
+    return make(llvm::StringSwitch<StringRef>(which)
+                    .Case("thread", "rocdl.workitem.id.x")
+                    .Case("group", "rocdl.workgroup.id.x")
+                    .Case("groupY", "rocdl.workgroup.id.y"),
+                ops.getI32Type());
+  }
+
+  /// Orders LDS alone, so that global loads stay in flight across it.
+  void fence(StringRef ordering, StringRef scope) {
+    make("llvm.fence", nullptr, {},
+         {{"ordering", ops.getI64IntegerAttr(ordering == "acquire" ? 4 : 5)},
+          {"syncscope", ops.getStringAttr(scope)},
+          {"llvm.mmra",
+           attribute(R"(#llvm.mmra_tag<"amdgpu-synchronize-as":"local">)")}});
+  }
+
+  Value descriptor(const Buffer &buffer, int64_t lead) {
+    Value &known = descriptors[{buffer.pointer, lead}];
+    if (known)
+      return known;
+    // Accesses are checked in whole dwords.
+    int64_t bytes =
+        llvm::alignTo(buffer.elements * bytesOf(buffer.elementType), 4);
+    Values operands = {buffer.pointer, integer(ops.getI16Type(), 0),
+                       i64(bytes + lead), i32(target.bufferFlags)};
+    Value back = i64(-lead);
+    return known = atEntry([&] {
+             if (lead)
+               operands[0] =
+                   make("llvm.getelementptr", buffer.pointer.getType(),
+                        {buffer.pointer, back},
+                        {{"elem_type", TypeAttr::get(ops.getI8Type())},
+                         {"rawConstantIndices",
+                          ops.getDenseI32ArrayAttr(INT32_MIN)}});
+             return make("rocdl.make.buffer.rsrc",
+                         LLVM::LLVMPointerType::get(ops.getContext(), 8),
+                         operands);
+           });
+  }
+
+  DenseMap<std::pair<Value, int64_t>, Value> descriptors;
+};
+
+} // namespace
+
+bool GfxBuilder::fitsDescriptor(int64_t bytes) {
+  return bytes + kLead + 8192 <= kMasked;
+}
+
+std::unique_ptr<KernelBuilder> dnn::createGfxBuilder(const KernelSite &site,
+                                                     int threads) {
+  return std::make_unique<Gfx>(site, threads);
+}
