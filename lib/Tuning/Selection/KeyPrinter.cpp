@@ -1,0 +1,211 @@
+// Writes the key of a unit.
+
+#include "KeySyntax.h"
+#include "dnn/Dialect/DNN/Boundary.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Tuning/Key.h"
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace dnn;
+
+namespace {
+
+std::string join(ArrayRef<int64_t> values) {
+  auto toText = [](int64_t value) { return std::to_string(value); };
+  return "[" + llvm::join(llvm::map_range(values, toText), ",") + "]";
+}
+
+/// MLIR's own text, which stays readable to it without the spaces.
+std::string printTight(auto typeOrAttribute) {
+  std::string text;
+  llvm::raw_string_ostream(text) << typeOrAttribute;
+  std::erase(text, ' ');
+  return text;
+}
+
+StringRef getShortName(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  name.consume_front(key::kDialectPrefix);
+  return name;
+}
+
+bool isAnchor(Operation &op) {
+  return op.getName().getStringRef().starts_with(key::kDialectPrefix) &&
+         !llvm::is_contained({"broadcast", "transpose", "reshape", "slice"},
+                             getShortName(&op));
+}
+
+std::string printAttribute(StringRef op, NamedAttribute named) {
+  std::string name = named.getName().str();
+  Attribute value = named.getValue();
+  if (isa<UnitAttr>(value))
+    return name;
+  if (auto array = dyn_cast<DenseI64ArrayAttr>(value))
+    return name + "=" + join(array.asArrayRef());
+  if (auto splat = dyn_cast<SplatElementsAttr>(value))
+    value = splat.getSplatValue<Attribute>();
+  if (auto integer = dyn_cast<IntegerAttr>(value)) {
+    ArrayRef<StringRef> words = key::getEnumWords(op, name);
+    if (integer.getValue().ult(words.size()))
+      return name + "=" + words[integer.getInt()].str();
+    if (integer.getType().isSignlessInteger(64))
+      return name + "=" + std::to_string(integer.getInt());
+  }
+  return name + "=" + printTight(value);
+}
+
+/// The op's own attributes, less those that a blank op of its kind has too.
+SmallVector<std::string> printAttributes(Operation *op) {
+  OwningOpRef<Operation *> blank =
+      Operation::create(OperationState(op->getLoc(), op->getName()));
+  DictionaryAttr defaults = blank.get()->getAttrDictionary();
+  SmallVector<std::string> texts;
+  for (NamedAttribute named : op->getAttrDictionary())
+    if (!op->getDiscardableAttr(named.getName()) &&
+        defaults.get(named.getName()) != named.getValue())
+      texts.push_back(printAttribute(getShortName(op), named));
+  return texts;
+}
+
+class KeyPrinter {
+public:
+  KeyPrinter(Block &body, Boundary boundary)
+      : body(body), boundary(std::move(boundary)) {}
+
+  std::string print() {
+    auto found = llvm::find_if(body, isAnchor);
+    Operation *terminator = body.getTerminator();
+    if (found != body.end())
+      printOp(anchor = &*found);
+    else
+      printProducers(terminator);
+    std::string head = llvm::join(statements, "|");
+    statements.clear();
+
+    printProducers(terminator);
+    SmallVector<std::string> results;
+    for (auto [value, tensor] :
+         llvm::zip_equal(terminator->getOperands(), boundary.results)) {
+      std::string text = printOperand(value);
+      // An argument returned as it is has a layout of its own to tell from
+      // this.
+      if (std::string layout = printLayout(tensor); !layout.empty())
+        text += (text.front() == '%' ? ":" : "::") + layout;
+      if (tensor.inPlace && numbers.contains(body.getArgument(*tensor.inPlace)))
+        text += "=" + printOperand(body.getArgument(*tensor.inPlace));
+      results.push_back(std::move(text));
+    }
+    statements.push_back("out(" + llvm::join(results, ",") + ")");
+    return llvm::formatv("{0}/{1}{2}/{3}/{4}", key::kVersion,
+                         anchor ? getShortName(anchor) : "elementwise", family,
+                         head, llvm::join(statements, "|"));
+  }
+
+private:
+  /// Depth first, so that the order of the ops in the block plays no part.
+  void printProducers(Operation *op) {
+    for (Value operand : op->getOperands())
+      if (operand.getDefiningOp() && !numbers.contains(operand))
+        printOp(operand.getDefiningOp());
+  }
+
+  void printOp(Operation *op) {
+    printProducers(op);
+    SmallVector<std::string> parts;
+    for (Value operand : op->getOperands())
+      parts.push_back(printOperand(operand));
+    std::string text = getShortName(op).str() + "(" + llvm::join(parts, ",");
+    if (parts = printAttributes(op); !parts.empty())
+      text += ";" + llvm::join(parts, ",");
+    parts.clear();
+    bool keepsType = op != anchor && op->getNumResults() == 1 &&
+                     op->getNumOperands() != 0 &&
+                     op->getResult(0).getType() == op->getOperand(0).getType();
+    for (Value result : op->getResults()) {
+      numbers.try_emplace(result, numbers.size());
+      if (!keepsType)
+        parts.push_back(printType(result.getType()));
+    }
+    statements.push_back(text + ")" + llvm::join(parts, ","));
+  }
+
+  std::string printOperand(Value value) {
+    auto [entry, isNew] = numbers.try_emplace(value, numbers.size());
+    if (!isNew)
+      return "%" + std::to_string(entry->second);
+    const BoundaryTensor &tensor =
+        boundary.arguments[cast<BlockArgument>(value).getArgNumber()];
+    std::string layout = printLayout(tensor);
+    if (family.empty()) {
+      family = "." + printTight(tensor.type.getElementType());
+      if (!layout.empty())
+        family += layout.front() == '[' ? ".strided" : "." + layout;
+    }
+    return printType(tensor.type) + (layout.empty() ? "" : ":" + layout);
+  }
+
+  std::string printType(Type type) const {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!tensor)
+      return printTight(type);
+    auto printExtent = [&](int64_t extent) {
+      return ShapedType::isDynamic(extent)
+                 ? "?" + std::to_string(boundary.maxBatch)
+                 : std::to_string(extent);
+    };
+    return "[" +
+           llvm::join(llvm::map_range(tensor.getShape(), printExtent), "x") +
+           "]" + printTight(tensor.getElementType());
+  }
+
+  /// Nothing for row-major, else channels-last letters, else the strides. The
+  /// stride of an axis of extent 1 plays no part.
+  std::string printLayout(const BoundaryTensor &tensor) const {
+    SmallVector<int64_t> shape(tensor.type.getShape());
+    llvm::replace(shape, ShapedType::kDynamic, boundary.maxBatch);
+    auto withoutUnitAxes = [&](SmallVector<int64_t> strides) {
+      for (auto [axis, extent] : llvm::enumerate(shape))
+        if (tensor.type.getDimSize(axis) == 1)
+          strides[axis] = 1;
+      return strides;
+    };
+    SmallVector<int64_t> strides = withoutUnitAxes(tensor.strides);
+    if (strides == withoutUnitAxes(packedStrides(shape)))
+      return "";
+    for (StringRef letters : {"NWC", "NHWC", "NDHWC"})
+      if (letters.size() == shape.size() &&
+          strides ==
+              withoutUnitAxes(packedStrides(
+                  shape, llvm::cantFail(parseLayout(letters, shape.size())))))
+        return letters.str();
+    return join(strides);
+  }
+
+  Block &body;
+  Boundary boundary;
+  Operation *anchor = nullptr;
+  DenseMap<Value, unsigned> numbers;
+  SmallVector<std::string> statements;
+  /// The type and layout of the first argument.
+  std::string family;
+};
+
+} // namespace
+
+llvm::Expected<std::string> dnn::printKey(Operation *unit) {
+  auto function = cast<FunctionOpInterface>(unit);
+  if (!function.getFunctionBody().hasOneBlock())
+    return makeError("a unit must have one block");
+  Block &body = function.getFunctionBody().front();
+  for (Operation &op : body)
+    if (op.getNumRegions() != 0)
+      return makeError("a key cannot hold '{0}', which has a region",
+                       op.getName().getStringRef());
+  FailureOr<Boundary> boundary = Boundary::of(function);
+  if (failed(boundary))
+    return makeError("the unit's arguments or results are invalid");
+  return KeyPrinter(body, std::move(*boundary)).print();
+}

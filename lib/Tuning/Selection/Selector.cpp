@@ -1,0 +1,263 @@
+// The order in which explicit configs, records and the model are asked.
+
+#include "dnn/Tuning/Selector.h"
+
+#include "dnn/Support/Error.h"
+#include "dnn/Tuning/Key.h"
+#include "dnn/Tuning/UserDatabase.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <algorithm>
+#include <cmath>
+
+using namespace dnn;
+using llvm::Expected;
+using llvm::formatv;
+
+namespace {
+
+/// Keys looked at on each side of the problem's, and records tried among them.
+constexpr unsigned kNeighbourReach = 128;
+constexpr size_t kNeighboursTried = 6;
+
+/// How much slower than its own choice the model may think a neighbour's
+/// config. A measurement says less the further away it was taken.
+double getAllowedRatio(double distance) { return 1 + 0.4 / (1 + distance); }
+
+/// One selection in progress.
+class Search {
+public:
+  Search(ArrayRef<std::unique_ptr<Database>> databases, const RecordKey &key,
+         const UnitSpace &space, Selection &result)
+      : databases(databases), key(key), space(space), result(result) {}
+
+  bool takeOwnRecord() {
+    for (const std::unique_ptr<Database> &database : databases) {
+      std::optional<Record> record = readOwnRecord(*database);
+      if (!record || (result.record && record->origin != Origin::Measured))
+        continue;
+      bool measured = record->origin == Origin::Measured;
+      take(*record, measured ? ConfigSource::Measured : ConfigSource::Model);
+      if (measured)
+        break;
+    }
+    return result.record.has_value();
+  }
+
+  bool takeNeighbour(double modelEstimate) {
+    for (const Neighbour &neighbour : findNeighbours()) {
+      std::optional<Record> record;
+      if (!succeeds(neighbour.database->find(neighbour.key).moveInto(record)) ||
+          !record)
+        continue;
+      std::optional<std::string> objection = whyUnusable(*record);
+      if (!objection) {
+        double ratio = space.estimate(record->config) / modelEstimate;
+        if (ratio > getAllowedRatio(neighbour.distance))
+          objection = formatv("the model thinks it {0:f2} times as slow as its "
+                              "own choice",
+                              ratio);
+      }
+      result.steps.push_back(
+          formatv("neighbour in {0} at distance {1:f2}, {2} on {3} CUs: {4}",
+                  neighbour.database->getName(), neighbour.distance,
+                  neighbour.key.problem, neighbour.key.cuCount,
+                  objection.value_or("taken")));
+      if (!objection) {
+        take(*record, ConfigSource::Neighbour);
+        return true;
+      }
+    }
+    result.steps.emplace_back("no usable neighbour");
+    return false;
+  }
+
+  /// A config that failed in the tuner is never used without a word.
+  void warnIfFailedBefore() {
+    for (const std::unique_ptr<Database> &database : databases)
+      for (Origin origin : {Origin::Measured, Origin::Modelled}) {
+        std::vector<Trial> trials;
+        succeeds(database->readTrials(key, origin).moveInto(trials));
+        for (const Trial &trial : trials)
+          if (trial.config == result.config && trial.outcome != Outcome::Ok)
+            result.warnings.push_back(
+                formatv("{0}: the config {1} failed when {2} was tuned ({3}: "
+                        "{4})",
+                        database->getName(), trial.config, key.problem,
+                        toString(trial.outcome), trial.reason));
+      }
+  }
+
+  bool skippedOwnRecord = false;
+
+private:
+  struct Neighbour {
+    double distance;
+    RecordKey key;
+    const Database *database;
+  };
+
+  bool succeeds(llvm::Error error) {
+    if (!error)
+      return true;
+    std::string warning =
+        llvm::toString(std::move(error)) + "; compiling without it";
+    if (!llvm::is_contained(result.warnings, warning))
+      result.warnings.push_back(std::move(warning));
+    return false;
+  }
+
+  void take(const Record &record, ConfigSource source) {
+    result.config = record.config;
+    result.source = source;
+    result.record = record;
+  }
+
+  std::optional<std::string> whyUnusable(const Record &record) const {
+    if (record.generator != kGeneratorVersion)
+      return formatv("it is stale (generator {0}, now {1})", record.generator,
+                     kGeneratorVersion);
+    if (std::optional<std::string> reason = space.whyIllegal(record.config))
+      return "its config is illegal (" + *reason + ")";
+    return std::nullopt;
+  }
+
+  std::optional<Record> readOwnRecord(const Database &database) {
+    auto note = [&](const Twine &text) {
+      result.steps.push_back((database.getName() + ": " + text).str());
+    };
+    std::optional<Record> record;
+    if (!succeeds(database.find(key).moveInto(record))) {
+      note("unreadable");
+    } else if (!record) {
+      note("no record");
+    } else if (std::optional<std::string> reason = whyUnusable(*record)) {
+      note("record skipped: " + *reason);
+      // A new generator makes all records stale at once: one line covers them.
+      result.warnings.push_back(
+          record->generator != kGeneratorVersion
+              ? formatv("{0}: skipping stale records (generator {1}, now {2}); "
+                        "run dnn-gen tune again",
+                        database.getName(), record->generator,
+                        kGeneratorVersion)
+                    .str()
+              : formatv("{0}: skipping the record of {1}: {2}",
+                        database.getName(), key.problem, *reason)
+                    .str());
+      skippedOwnRecord = true;
+      record.reset();
+    } else if (record->timeUs) {
+      note(formatv("measured record, {0:f2} us on {1}", *record->timeUs,
+                   record->device));
+    } else {
+      note("modelled record");
+    }
+    return record;
+  }
+
+  /// The nearest first; an earlier database wins a tie.
+  std::vector<Neighbour> findNeighbours() {
+    std::vector<Neighbour> nearest;
+    for (const std::unique_ptr<Database> &database : databases) {
+      auto consider = [&](StringRef problem, unsigned cuCount) {
+        std::optional<double> apart = getKeyDistance(key.problem, problem);
+        if (!apart || cuCount == 0 ||
+            (cuCount == key.cuCount && problem == key.problem))
+          return;
+        *apart += std::abs(std::log2(double(cuCount) / key.cuCount));
+        auto place =
+            std::ranges::upper_bound(nearest, *apart, {}, &Neighbour::distance);
+        if (size_t(place - nearest.begin()) == kNeighboursTried)
+          return;
+        nearest.insert(
+            place,
+            {*apart, {key.target, problem.str(), cuCount}, database.get()});
+        if (nearest.size() > kNeighboursTried)
+          nearest.pop_back();
+      };
+      succeeds(database->visitAround(key, getKeyFamily(key.problem),
+                                     kNeighbourReach, consider));
+    }
+    return nearest;
+  }
+
+  ArrayRef<std::unique_ptr<Database>> databases;
+  const RecordKey &key;
+  const UnitSpace &space;
+  Selection &result;
+};
+
+} // namespace
+
+StringRef dnn::toString(ConfigSource source) {
+  static constexpr std::array<StringRef, 5> names = {
+      "explicit", "measured", "neighbour", "model", "fallback"};
+  return names[static_cast<size_t>(source)];
+}
+
+std::shared_ptr<const Selector> Selector::open(ArrayRef<std::string> named,
+                                               bool useUserDatabase) {
+  auto selector =
+      std::make_shared<Selector>(std::vector<std::unique_ptr<Database>>());
+  auto add = [&](Expected<std::unique_ptr<Database>> database) {
+    if (!database) {
+      selector->openWarnings.push_back(llvm::toString(database.takeError()) +
+                                       "; compiling without it");
+      return;
+    }
+    if (ArrayRef<std::string> lines = (*database)->getUnreadableLines();
+        !lines.empty())
+      selector->openWarnings.push_back(
+          formatv("{0}; skipping {1} unreadable line{2}", lines.front(),
+                  lines.size(), lines.size() == 1 ? "" : "s"));
+    selector->databases.push_back(std::move(*database));
+  };
+  for (const std::string &path : named)
+    add(openDatabase(path));
+  if (std::string path = UserDatabase::getDefaultPath();
+      useUserDatabase && llvm::sys::fs::exists(path) &&
+      !llvm::is_contained(named, path))
+    add(UserDatabase::openForReading(path));
+  add(openShippedDatabase());
+  return selector;
+}
+
+Expected<Selection> Selector::select(const RecordKey &key,
+                                     const UnitSpace &space,
+                                     StringRef explicitConfig,
+                                     bool requireRecord) const {
+  Selection result;
+  if (!explicitConfig.empty()) {
+    if (llvm::Error error =
+            space.complete(explicitConfig).moveInto(result.config))
+      return error;
+    result.source = ConfigSource::Explicit;
+    result.steps.push_back(("explicit config " + explicitConfig).str());
+    return result;
+  }
+
+  result.warnings = openWarnings;
+  // A form written by hand has no key to look up.
+  Search search(key.problem.empty() ? ArrayRef(databases).take_front(0)
+                                    : ArrayRef(databases),
+                key, space, result);
+  if (search.takeOwnRecord())
+    return result;
+  if (requireRecord)
+    return makeError(
+        "no usable tuning record for {0} on {1} with {2} CUs{3}", key.problem,
+        key.target, key.cuCount,
+        result.warnings.empty() ? "" : " (" + result.warnings.back() + ")");
+
+  if (llvm::Error error = space.complete("").moveInto(result.config))
+    return error;
+  double estimate = space.estimate(result.config);
+  if (!search.takeNeighbour(estimate)) {
+    if (search.skippedOwnRecord)
+      result.source = ConfigSource::Fallback;
+    result.steps.push_back(
+        formatv("cost model: its best estimate is {0:f2} us", estimate));
+  }
+  search.warnIfFailedBefore();
+  return result;
+}
