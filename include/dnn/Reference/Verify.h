@@ -55,8 +55,10 @@ struct Options {
 struct Verdict {
   /// The elements of all results, and how many of them were held to a bound.
   int64_t total = 0, checked = 0;
-  /// Of the checked ones: those with one right value, and those that are wrong.
-  int64_t exact = 0, wrong = 0;
+  /// Of the checked ones: those with one right value, and those with no finite
+  /// bound, as after an overflow.
+  int64_t exact = 0, unbounded = 0;
+  int64_t wrong = 0;
   /// One line with the worst element, the count and the bound; empty if right.
   std::string failure;
 

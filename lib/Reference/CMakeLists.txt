@@ -1,0 +1,6 @@
+set(arithmetic Compare.cpp Folds.cpp Graph.cpp Inputs.cpp Maps.cpp Matrix.cpp Products.cpp
+               Scalars.cpp Values.cpp Window.cpp)
+dnn_add_library(DNNReference
+  SOURCES ${arithmetic} Translate.cpp Verify.cpp
+  LINK DNNDialect DNNSupport DNNTarget dnnrt_host)
+set_source_files_properties(${arithmetic} PROPERTIES COMPILE_OPTIONS -O2)

@@ -1,0 +1,121 @@
+// Works out, from the results backwards, what each input should hold.
+
+#include "Inputs.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace dnn::reference {
+
+static void merge(Demand &into, const Demand &other) {
+  into.power = std::min(into.power, other.power);
+  into.sign = std::max(into.sign, other.sign);
+  into.factors = std::max(into.factors, other.factors);
+  into.specials = std::min(into.specials, other.specials);
+  into.magnify = std::max(into.magnify, other.magnify);
+  if (other.generate)
+    into.generate = other.generate;
+}
+
+std::vector<Demand> collectDemands(const Graph &graph, Data data,
+                                   const Numerics &numerics) {
+  // A value that is used further stays where activations do not saturate, and
+  // where even bf16 holds every integer.
+  const Demand used{.power = data == Data::Integers ? 16.0 : 4.0};
+
+  std::vector<Demand> demands(graph.nodes.size());
+  for (const auto &node : llvm::reverse(graph.nodes)) {
+    Demand &own = demands[node->id];
+    double spread = rt::getLargest(node->type.storage) / 8;
+    merge(own, {.power = spread * spread, .magnify = node->magnify});
+    for (auto [index, operand] : llvm::enumerate(node->operands)) {
+      Demand &theirs = demands[operand->id];
+      merge(theirs, node->op->demand(*node, index, own, data, numerics));
+      if (!node->op->onlyMoves())
+        merge(theirs, used);
+    }
+  }
+  return demands;
+}
+
+namespace {
+
+/// Draws one element from 64 random bits.
+class Distribution {
+public:
+  Distribution(const Demand &demand, Data data, rt::ElementType type)
+      : demand(demand), data(data), type(type) {
+    // A uniform value in [-1, 1] has the power 1/3. Powers of two keep the
+    // mantissas full.
+    if (demand.power < 1.0 / 3)
+      scale = std::exp2(std::max(-14, std::ilogb(std::sqrt(3 * demand.power))));
+    if (rt::isFloat(type) && demand.specials != kInfinity)
+      specials = demand.specials;
+  }
+
+  double draw(uint64_t bits) const {
+    double uniform = double(bits >> 11) * 0x1p-53;
+    double sign = (bits & 1) && demand.sign == Demand::Mixed ? -1 : 1;
+    bool isFloat = rt::isFloat(type);
+    if (demand.factors != 0) {
+      if (data == Data::Random && isFloat)
+        return sign * std::exp((2 * uniform - 1) / std::sqrt(demand.factors));
+      return sign * (uniform * std::max(demand.factors, 8.0) < 3 ? 2 : 1);
+    }
+    if (data == Data::Integers)
+      return drawInteger(uniform, sign, bits >> 1 & 1023);
+    if (!isFloat)
+      return demand.sign == Demand::Positive ? std::floor(1 + 7 * uniform)
+             : sign < 0                      ? -1 - std::floor(128 * uniform)
+                                             : std::floor(128 * uniform);
+    if (demand.sign == Demand::Positive)
+      return 0.25 + 0.75 * uniform;
+    return sign * scale * uniform;
+  }
+
+private:
+  double drawInteger(double uniform, double sign, unsigned spare) const {
+    if (uniform < specials)
+      return spare % 2 == 0 ? kNaN : sign * kInfinity;
+    if (demand.sign == Demand::Positive)
+      return 1 + spare % 3;
+    // Dense values show a lost term most often; zeros only make room.
+    if (demand.power >= 4 || demand.magnify > 1)
+      return spare % 7 == 0 ? 0 : sign * demand.magnify * (1 + spare % 7 % 3);
+    return uniform < std::min(demand.power, 0.9) ? sign : 0;
+  }
+
+  const Demand &demand;
+  Data data;
+  rt::ElementType type;
+  double scale = 1, specials = 0;
+};
+
+} // namespace
+
+void generate(const Demand &demand, Data data, uint64_t seed,
+              const Selection &selection, rt::HostTensor &tensor) {
+  rt::ElementType type = asSigned(tensor.getType());
+  int64_t width = rt::getByteWidth(type);
+  Distribution distribution(demand, data, type);
+  const Shape &shape = tensor.getShape(), &strides = tensor.getStrides();
+  // Elements that a stride of 0 lays over each other are written once.
+  Selection distinct = selection;
+  for (auto [axis, stride] : llvm::enumerate(strides))
+    if (stride == 0)
+      distinct[axis] = Picks(1);
+
+  visitInParallel(distinct, [&](int64_t, const Coordinates &at) {
+    int64_t position = 0, offset = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      position = position * shape[axis] + at[axis];
+      offset += at[axis] * strides[axis];
+    }
+    uint64_t bits = mix(seed, position);
+    rt::storeElement(type,
+                     demand.generate ? demand.generate(at, bits)
+                                     : distribution.draw(bits),
+                     tensor.data() + offset * width);
+  });
+}
+
+} // namespace dnn::reference

@@ -1,0 +1,194 @@
+// The blocked f64 matrix product, and the bound on a kernel's sums.
+
+#include "Matrix.h"
+
+#include "Graph.h"
+
+#include "llvm/Support/MathExtras.h"
+
+#include <cstring>
+
+namespace dnn::reference {
+namespace {
+
+// A task computes one block of the result, a slab of the sum at a time.
+constexpr int64_t kBlockRows = 256, kBlockColumns = 256, kSlab = 64;
+// The tile that stays in registers.
+constexpr int64_t kTileRows = 4, kTileColumns = 8;
+
+int64_t countSteps(const std::vector<Loop> &loops) {
+  int64_t count = 1;
+  for (const Loop &loop : loops)
+    count *= loop.count;
+  return count;
+}
+
+std::vector<Step> listSteps(const std::vector<Loop> &loops, int64_t begin,
+                            int64_t limit, const Step &origin = {}) {
+  std::vector<Step> steps(std::min(limit, countSteps(loops) - begin), origin);
+  for (Step &step : steps) {
+    int64_t rest = begin++;
+    for (size_t i = loops.size(); i-- > 0; rest /= loops[i].count)
+      loops[i].add(rest % loops[i].count, step);
+  }
+  return steps;
+}
+
+/// c += a * b, where a is [row][kSlab], b is [k][columns] and both extents of c
+/// are whole tiles.
+#if defined(__x86_64__)
+__attribute__((target_clones("arch=x86-64-v3", "default")))
+#endif
+void accumulate(const double *a, const double *b, double *c, int64_t rows,
+                int64_t columns, int64_t depth) {
+  using Lanes = double __attribute__((vector_size(32)));
+  constexpr int64_t lanes = sizeof(Lanes) / sizeof(double);
+  constexpr int64_t parts = kTileColumns / lanes;
+  for (int64_t column = 0; column < columns; column += kTileColumns)
+    for (int64_t row = 0; row < rows; row += kTileRows) {
+      Lanes tile[kTileRows][parts] = {};
+      for (int64_t k = 0; k < depth; ++k)
+        for (int64_t j = 0; j < parts; ++j) {
+          Lanes right;
+          std::memcpy(&right, b + k * columns + column + j * lanes,
+                      sizeof right);
+          for (int64_t i = 0; i < kTileRows; ++i)
+            tile[i][j] += a[(row + i) * kSlab + k] * right;
+        }
+      for (int64_t i = 0; i < kTileRows; ++i)
+        for (int64_t j = 0; j < kTileColumns; ++j)
+          c[(row + i) * columns + column + j] += tile[i][j / lanes][j % lanes];
+    }
+}
+
+/// A slab of one operand: each factor's middle, the magnitude of that, and the
+/// largest magnitude in its range.
+struct Slab {
+  std::vector<double> middle, size, reach;
+  bool points = true, integers = true;
+
+  explicit Slab(int64_t count) : middle(count), size(count), reach(count) {}
+
+  void set(int64_t place, Range factor, const Arithmetic &arithmetic) {
+    bool integer = factor.isInteger();
+    if (!integer && abs(factor).low < arithmetic.flushBelow)
+      factor = hull(factor, 0);
+    if (arithmetic.tf32 && !(integer && factor.magnitude() <= 2048))
+      factor = widen(factor, 0x1p-10 / kUlp);
+    points &= factor.isPoint();
+    integers &= integer;
+    middle[place] = factor.middle();
+    size[place] = std::abs(middle[place]);
+    reach[place] = factor.magnitude();
+  }
+};
+
+/// `size` is the sum of the terms' magnitudes, and `reach` the most that it can
+/// be given the factors' ranges.
+Range boundSum(double sum, double size, double reach, int64_t terms,
+               bool integers, int sumBits) {
+  if (!(reach < std::numeric_limits<float>::max()))
+    return Range::any();
+  double inherited = reach > size ? reach - size + reach * 0x1p-40 : 0;
+  if (sumBits == 0)
+    return {std::ceil(sum - inherited), std::floor(sum + inherited)};
+  double limit = std::ldexp(1, sumBits - 1);
+  if (reach == 0 || (integers && inherited == 0 && reach <= limit))
+    return sum;
+  // Each product and each addition may be truncated, in any order.
+  double own = double(terms + 1) * (reach / limit + kSmallestNormal);
+  return Range::around(sum, inherited + own);
+}
+
+struct Block {
+  const MatrixProduct *product;
+  int64_t batch, row, column;
+};
+
+void multiplyBlock(const Block &block, const Values &left,
+                   const std::vector<SpatialAxis> &spatial, const Values &right,
+                   const Arithmetic &arithmetic, Values &result) {
+  const MatrixProduct &product = *block.product;
+  Step batch = listSteps(product.batch, block.batch, 1)[0];
+  auto rows = listSteps(product.rows, block.row, kBlockRows, batch);
+  auto columns = listSteps(product.columns, block.column, kBlockColumns);
+  int64_t height = llvm::alignTo(rows.size(), kTileRows);
+  int64_t width = llvm::alignTo(columns.size(), kTileColumns);
+  int64_t terms = countSteps(product.sum);
+
+  auto readLeft = [&](const Step &row, const Step &k) -> Range {
+    int64_t offset = row.left + k.left;
+    for (size_t i = 0; i < spatial.size(); ++i) {
+      int64_t position = row.position[i] + k.position[i];
+      if (spatial[i].divisor > 1) {
+        if (position % spatial[i].divisor != 0)
+          return 0;
+        position /= spatial[i].divisor;
+      }
+      if (position < 0 || position >= spatial[i].extent)
+        return 0;
+      offset += left.offset(2 + i, position);
+    }
+    return left.get(offset);
+  };
+
+  Slab a(height * kSlab), b(kSlab * width);
+  std::vector<double> sum(height * width), size(sum.size()), reach;
+  for (int64_t begin = 0; begin < terms; begin += kSlab) {
+    std::vector<Step> ks = listSteps(product.sum, begin, kSlab);
+    int64_t depth = ks.size();
+    for (size_t i = 0; i < rows.size(); ++i)
+      for (int64_t k = 0; k < depth; ++k)
+        a.set(i * kSlab + k, readLeft(rows[i], ks[k]), arithmetic);
+    for (size_t j = 0; j < columns.size(); ++j)
+      for (int64_t k = 0; k < depth; ++k)
+        b.set(k * width + j,
+              right.get(batch.right + columns[j].right + ks[k].right),
+              arithmetic);
+
+    auto add = [&](auto factors, std::vector<double> &to) {
+      accumulate((a.*factors).data(), (b.*factors).data(), to.data(), height,
+                 width, depth);
+    };
+    // Until a factor is inexact, the reach is the size.
+    if (reach.empty() && !(a.points && b.points))
+      reach = size;
+    add(&Slab::middle, sum);
+    add(&Slab::size, size);
+    if (!reach.empty())
+      add(&Slab::reach, reach);
+  }
+
+  for (size_t i = 0; i < rows.size(); ++i)
+    for (size_t j = 0; j < columns.size(); ++j) {
+      int64_t place = i * width + j;
+      result[rows[i].result + columns[j].result] = boundSum(
+          sum[place], size[place], reach.empty() ? size[place] : reach[place],
+          terms, a.integers && b.integers, arithmetic.sumBits);
+    }
+}
+
+} // namespace
+
+void multiply(const std::vector<MatrixProduct> &products, const Values &left,
+              const std::vector<SpatialAxis> &spatial, const Values &right,
+              const Arithmetic &arithmetic, Values &result) {
+  std::vector<Block> blocks;
+  for (const MatrixProduct &product : products)
+    for (int64_t batch = 0; batch < countSteps(product.batch); ++batch)
+      for (int64_t row = 0; row < countSteps(product.rows); row += kBlockRows)
+        for (int64_t column = 0; column < countSteps(product.columns);
+             column += kBlockColumns)
+          blocks.push_back({&product, batch, row, column});
+  runTasks(blocks.size(), [&](int64_t task) {
+    multiplyBlock(blocks[task], left, spatial, right, arithmetic, result);
+  });
+}
+
+double estimateWork(double rows, double columns, double terms) {
+  double reads = rows * std::ceil(columns / kBlockColumns) +
+                 columns * std::ceil(rows / kBlockRows);
+  return terms * (rows * columns + kReadCost * reads);
+}
+
+} // namespace dnn::reference

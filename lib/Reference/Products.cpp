@@ -1,0 +1,300 @@
+// Convolution in each direction and GEMM, as matrix products.
+
+#include "Matrix.h"
+#include "Operators.h"
+
+namespace dnn::reference {
+namespace {
+
+class Product : public Operator {
+public:
+  explicit Product(bool tf32) : tf32(tf32) {}
+
+  bool grows() const override { return true; }
+
+  Demand demand(const Node &node, size_t operand, const Demand &result,
+                Data data, const Numerics &numerics) const override {
+    double power = result.power;
+    int sumBits = getArithmetic(node, numerics).sumBits;
+    if (data == Data::Integers && sumBits != 0)
+      power = std::min(power, std::ldexp(1, sumBits - 2));
+    Demand demand{.specials = 0};
+    if (node.operands[operand]->grown)
+      return demand;
+    // The weights of a later layer must keep its inputs' size, roughly.
+    demand.power = node.operands[1 - operand]->grown
+                       ? (data == Data::Integers ? 4 : 2) / countTerms(node)
+                       : std::sqrt(power / countTerms(node));
+    return demand;
+  }
+
+protected:
+  virtual double countTerms(const Node &node) const = 0;
+
+  Arithmetic getArithmetic(const Node &node, const Numerics &numerics) const {
+    ScalarType type = node.operands[0]->type;
+    if (!type.isFloat())
+      return {0, 0, false};
+    int width = rt::getByteWidth(type.storage);
+    return {width == 1 ? numerics.fp8SumBits : 24,
+            width == 2 && numerics.flushesSubnormals
+                ? rt::getSmallestNormal(type.storage)
+                : kSmallestNormal,
+            tf32 && width == 4};
+  }
+
+private:
+  bool tf32;
+};
+
+/// Builds a loop and says where its coordinate goes.
+class LoopBuilder {
+public:
+  /// Over all of 0 to `count` - 1.
+  explicit LoopBuilder(int64_t count) : count(count) {}
+  /// Over the picks of an axis of `result` that lie in [begin, end).
+  LoopBuilder(const Values &result, size_t axis, int64_t begin, int64_t end)
+      : picks(&result.getSelection()[axis]), first(picks->placeOf(begin)),
+        count(picks->placeOf(end) - first) {
+    index(&Step::result, result, axis);
+  }
+  LoopBuilder(const Values &result, size_t axis)
+      : picks(&result.getSelection()[axis]), count(picks->size()) {
+    index(&Step::result, result, axis);
+  }
+
+  /// It indexes `axis` of `tensor`, at `shift` plus the coordinate.
+  LoopBuilder &index(int64_t Step::*offset, const Values &tensor, size_t axis,
+                     int64_t shift = 0) {
+    uses.push_back({offset, &tensor, axis, shift});
+    return *this;
+  }
+  /// It adds `scale` times the coordinate and `shift` to a spatial position.
+  LoopBuilder &move(size_t axis, int64_t scale, int64_t shift = 0) {
+    motion = {axis, scale, shift};
+    return *this;
+  }
+
+  operator Loop() const {
+    return {count, [*this](int64_t i, Step &step) {
+              int64_t coordinate = picks ? (*picks)[first + i] : i;
+              for (const Use &use : uses)
+                step.*use.offset +=
+                    use.tensor->offset(use.axis, coordinate + use.shift);
+              step.position[motion.axis] +=
+                  motion.scale * coordinate + motion.shift;
+            }};
+  }
+
+private:
+  struct Use {
+    int64_t Step::*offset;
+    const Values *tensor;
+    size_t axis;
+    int64_t shift;
+  };
+  struct Motion {
+    size_t axis;
+    int64_t scale, shift;
+  };
+  const Picks *picks = nullptr;
+  int64_t first = 0, count;
+  std::vector<Use> uses;
+  Motion motion{};
+};
+
+constexpr auto kLeft = &Step::left, kRight = &Step::right;
+
+class Conv : public Product, Convolution {
+public:
+  explicit Conv(const Convolution &convolution)
+      : Product(convolution.tf32), Convolution(convolution) {}
+
+  Selection needs(const Node &node, size_t operand,
+                  const Selection &wanted) const override {
+    const Shape &shape = node.operands[operand]->shape;
+    Selection selection = selectAll(shape);
+    if (direction == BackwardWeight) {
+      if (operand == 1)
+        selection[1] = wanted[0];
+      else if (groups == 1)
+        selection[1] = wanted[1];
+      else
+        selection[1] = wholeGroups(wanted[0], node.shape[0], shape[1]);
+    } else if (operand == 1) {
+      selection[0] = direction == Forward
+                         ? wanted[1]
+                         : wholeGroups(wanted[1], node.shape[1], shape[0]);
+    } else {
+      selection[0] = wanted[0];
+      selection[1] = wholeGroups(wanted[1], node.shape[1], shape[1]);
+      for (size_t i = 0; i < windows.size(); ++i)
+        selection[2 + i] = direction == Forward
+                               ? windows[i].reads(wanted[2 + i])
+                               : windows[i].readers(wanted[2 + i]);
+    }
+    return selection;
+  }
+
+  double work(const Node &node, const Selection &wanted) const override {
+    double channels = wanted[direction == BackwardWeight ? 0 : 1].size();
+    double parts = std::min<double>(groups, channels);
+    return parts * estimateWork(countElements(wanted) / channels,
+                                channels / parts, countTerms(node));
+  }
+
+  void evaluate(const Node &node, llvm::ArrayRef<Values *> operands,
+                const Numerics &numerics, Values &result) const override {
+    std::vector<MatrixProduct> products;
+    products.reserve(groups);
+    for (int64_t group = 0; group < groups; ++group)
+      products.push_back(
+          describe(node, group, *operands[0], *operands[1], result));
+    std::vector<SpatialAxis> spatial;
+    spatial.reserve(windows.size());
+    for (const AxisWindow &window : windows)
+      spatial.push_back(direction == BackwardData
+                            ? SpatialAxis{window.outputs, window.stride}
+                            : SpatialAxis{window.inputs, 1});
+    multiply(products, *operands[0], spatial, *operands[1],
+             getArithmetic(node, numerics), result);
+  }
+
+private:
+  double countTerms(const Node &node) const override {
+    const Shape &right = node.operands[1]->shape;
+    double terms = direction == Forward        ? right[1]
+                   : direction == BackwardData ? right[0] / groups
+                                               : right[0];
+    for (size_t axis = 2; axis < right.size(); ++axis)
+      terms *= right[axis];
+    return terms;
+  }
+
+  /// Of `others` channels, all in the groups of those `picked` of `channels`.
+  Picks wholeGroups(const Picks &picked, int64_t channels,
+                    int64_t others) const {
+    int64_t share = others / groups, previous = -1;
+    std::vector<int64_t> coordinates;
+    for (int64_t place = 0; place < picked.size(); ++place) {
+      int64_t group = picked[place] / (channels / groups);
+      for (int64_t i = 0; i < share && group != previous; ++i)
+        coordinates.push_back(group * share + i);
+      previous = group;
+    }
+    return {others, std::move(coordinates)};
+  }
+
+  MatrixProduct describe(const Node &node, int64_t group, const Values &left,
+                         const Values &right, const Values &result) const {
+    using B = LoopBuilder;
+    const Shape &filter =
+        direction == BackwardWeight ? node.shape : node.operands[1]->shape;
+    // The group's share of y's and x's channels, and where each starts.
+    int64_t ks = filter[0] / groups, k0 = group * ks;
+    int64_t cs = filter[1], c0 = group * cs;
+
+    MatrixProduct p;
+    if (direction == Forward) {
+      p.rows = {B(result, 0).index(kLeft, left, 0)};
+      p.columns = {B(result, 1, k0, k0 + ks).index(kRight, right, 0)};
+      p.sum = {B(cs).index(kLeft, left, 1, c0).index(kRight, right, 1)};
+    } else if (direction == BackwardData) {
+      p.rows = {B(result, 0).index(kLeft, left, 0)};
+      p.columns = {B(result, 1, c0, c0 + cs).index(kRight, right, 1, -c0)};
+      p.sum = {B(ks).index(kLeft, left, 1, k0).index(kRight, right, 0, k0)};
+    } else {
+      p.rows = {B(result, 1).index(kLeft, left, 1, c0)};
+      p.columns = {B(result, 0, k0, k0 + ks).index(kRight, right, 1)};
+      p.sum = {B(node.operands[0]->shape[0])
+                   .index(kLeft, left, 0)
+                   .index(kRight, right, 0)};
+    }
+
+    // Each direction solves i = o * stride + r * dilation - pad for the left
+    // operand's coordinate.
+    for (size_t i = 0; i < windows.size(); ++i) {
+      const AxisWindow &w = windows[i];
+      B outer(result, 2 + i);
+      B inner(direction == BackwardWeight ? w.outputs : w.size);
+      inner.index(kRight, right, 2 + i);
+      if (direction == Forward) {
+        outer.move(i, w.stride, -w.padLow);
+        inner.move(i, w.dilation);
+      } else if (direction == BackwardData) {
+        outer.move(i, 1, w.padLow);
+        inner.move(i, -w.dilation);
+      } else {
+        outer.move(i, w.dilation, -w.padLow);
+        inner.move(i, w.stride);
+      }
+      p.rows.push_back(outer);
+      p.sum.push_back(inner);
+    }
+    return p;
+  }
+};
+
+class Gemm : public Product {
+public:
+  Gemm(bool transposeA, bool transposeB, bool tf32)
+      : Product(tf32), transposed{transposeA, transposeB} {}
+
+  Selection needs(const Node &node, size_t operand,
+                  const Selection &wanted) const override {
+    Selection selection = wanted;
+    size_t matrix = wanted.size() - 2;
+    selection[freeAxis(node, operand)] = wanted[matrix + operand];
+    selection[sumAxis(node, operand)] = Picks(int64_t(countTerms(node)));
+    return selection;
+  }
+
+  double work(const Node &node, const Selection &wanted) const override {
+    double rows = wanted.rbegin()[1].size(), columns = wanted.back().size();
+    return countElements(wanted) / (rows * columns) *
+           estimateWork(rows, columns, countTerms(node));
+  }
+
+  void evaluate(const Node &node, llvm::ArrayRef<Values *> operands,
+                const Numerics &numerics, Values &result) const override {
+    using B = LoopBuilder;
+    const Values &a = *operands[0], &b = *operands[1];
+    size_t matrix = node.shape.size() - 2;
+    MatrixProduct p;
+    for (size_t axis = 0; axis < matrix; ++axis)
+      p.batch.push_back(
+          B(result, axis).index(kLeft, a, axis).index(kRight, b, axis));
+    p.rows = {B(result, matrix).index(kLeft, a, freeAxis(node, 0))};
+    p.columns = {B(result, matrix + 1).index(kRight, b, freeAxis(node, 1))};
+    p.sum = {B(int64_t(countTerms(node)))
+                 .index(kLeft, a, sumAxis(node, 0))
+                 .index(kRight, b, sumAxis(node, 1))};
+    multiply({p}, a, {}, b, getArithmetic(node, numerics), result);
+  }
+
+private:
+  size_t freeAxis(const Node &node, size_t operand) const {
+    return node.shape.size() - 2 + (operand ^ transposed[operand]);
+  }
+  size_t sumAxis(const Node &node, size_t operand) const {
+    return node.shape.size() - 1 - (operand ^ transposed[operand]);
+  }
+  double countTerms(const Node &node) const override {
+    return node.operands[0]->shape[sumAxis(node, 0)];
+  }
+
+  std::array<bool, 2> transposed;
+};
+
+} // namespace
+
+std::unique_ptr<Operator> makeConvolution(const Convolution &convolution) {
+  return std::make_unique<Conv>(convolution);
+}
+
+std::unique_ptr<Operator> makeGemm(bool transposeA, bool transposeB,
+                                   bool tf32) {
+  return std::make_unique<Gemm>(transposeA, transposeB, tf32);
+}
+
+} // namespace dnn::reference
