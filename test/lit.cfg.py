@@ -33,5 +33,6 @@ config.substitutions += [
     ("%shared", shared),
     ("%root", config.source_dir),
     ("%lib", os.path.join(config.binary_dir, "lib")),
+    ("%ptxsim", os.path.join(config.binary_dir, "test", "lib", "libptxsim.so")),
     ("%python", sys.executable),
 ]
