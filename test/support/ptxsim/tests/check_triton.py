@@ -23,14 +23,26 @@ ENCODE = {
 
 
 @triton.jit
-def pointer_matmul(a, b, c, depth, shape: tl.constexpr, tile: tl.constexpr, flip: tl.constexpr):
-    m = tl.program_id(0) // (shape[1] // tile[1]) * tile[0] + tl.arange(0, tile[0])[:, None]
-    n = tl.program_id(0) % (shape[1] // tile[1]) * tile[1] + tl.arange(0, tile[1])[None, :]
+def pointer_matmul(
+    a, b, c, depth, shape: tl.constexpr, tile: tl.constexpr, flip: tl.constexpr
+):
+    m = (
+        tl.program_id(0) // (shape[1] // tile[1]) * tile[0]
+        + tl.arange(0, tile[0])[:, None]
+    )
+    n = (
+        tl.program_id(0) % (shape[1] // tile[1]) * tile[1]
+        + tl.arange(0, tile[1])[None, :]
+    )
     total = tl.zeros((tile[0], tile[1]), c.dtype.element_ty)
     for step in range(depth // tile[2]):
         k = step * tile[2] + tl.arange(0, tile[2])
-        x = tl.load(a + (k[None, :] * shape[0] + m if flip[0] else m * shape[2] + k[None, :]))
-        y = tl.load(b + (n * shape[2] + k[:, None] if flip[1] else k[:, None] * shape[1] + n))
+        x = tl.load(
+            a + (k[None, :] * shape[0] + m if flip[0] else m * shape[2] + k[None, :])
+        )
+        y = tl.load(
+            b + (n * shape[2] + k[:, None] if flip[1] else k[:, None] * shape[1] + n)
+        )
         if flip[2]:
             x = -x
         total = tl.dot(x, y, total, out_dtype=c.dtype.element_ty)
@@ -38,7 +50,9 @@ def pointer_matmul(a, b, c, depth, shape: tl.constexpr, tile: tl.constexpr, flip
 
 
 @triton.jit
-def tma_matmul(a, b, c, depth, shape: tl.constexpr, tile: tl.constexpr, flip: tl.constexpr):
+def tma_matmul(
+    a, b, c, depth, shape: tl.constexpr, tile: tl.constexpr, flip: tl.constexpr
+):
     m = tl.program_id(0) // (shape[1] // tile[1]) * tile[0]
     n = tl.program_id(0) % (shape[1] // tile[1]) * tile[1]
     total = tl.zeros((tile[0], tile[1]), c.dtype)
@@ -65,24 +79,39 @@ def check(function, element, tile, flip, warps=4):
     if function is tma_matmul:
         m, n, k = tile
         boxes = [[k, m] if flip[0] else [m, k], [n, k] if flip[1] else [k, n], [m, n]]
-        kinds = [f"tensordesc<{t}{box}>" for t, box in zip([element, element, result], boxes, strict=True)]
+        kinds = [
+            f"tensordesc<{t}{box}>"
+            for t, box in zip([element, element, result], boxes, strict=True)
+        ]
     else:
         kinds = [f"*{element}", f"*{element}", f"*{result}"]
     constants = {"shape": (M, N, K), "tile": tile, "flip": flip}
-    constants = {name: tuple(map(tl.constexpr, values)) for name, values in constants.items()}
+    constants = {
+        name: tuple(map(tl.constexpr, values)) for name, values in constants.items()
+    }
     source = triton.compiler.ASTSource(
         function,
         dict(zip(function.arg_names, [*kinds, "i32", *["constexpr"] * 3], strict=True)),
         constants,
-        {(i,): [["tt.divisibility", 16]] for i in range(3) if function is pointer_matmul},
+        {
+            (i,): [["tt.divisibility", 16]]
+            for i in range(3)
+            if function is pointer_matmul
+        },
     )
-    kernel = triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": warps, "num_stages": 3})
+    kernel = triton.compile(
+        source, GPUTarget("cuda", 90, 32), {"num_warps": warps, "num_stages": 3}
+    )
 
     random = np.random.default_rng(0)
     a, b = random.integers(-4, 5, (M, K)), random.integers(-4, 5, (K, N))
     encode = ENCODE.get(element, lambda x: x.astype(TYPES[element]))
     out = cuda.Buffer(np.full((M, N), -1, TYPES[result]))
-    arguments = [cuda.Buffer(encode(a.T if flip[0] else a)), cuda.Buffer(encode(b.T if flip[1] else b)), out]
+    arguments = [
+        cuda.Buffer(encode(a.T if flip[0] else a)),
+        cuda.Buffer(encode(b.T if flip[1] else b)),
+        out,
+    ]
     if function is tma_matmul:
         pairs = zip(arguments, kernel.metadata.tensordesc_meta, strict=True)
         arguments = [value for pair in pairs for value in descriptor_arguments(*pair)]
@@ -97,8 +126,18 @@ def check(function, element, tile, flip, warps=4):
     )
     right = np.array_equal(out.read(), (-a if flip[2] else a) @ b)
     instruction = re.search(r"mma[\w.]*?\.(m\d+n[\w.]+)", kernel.asm["ptx"])[1]
-    swizzles = sorted(set(re.findall(r"swizzlingByteWidth = (\d+)", kernel.asm["ttgir"])))
-    print("ok   " if right else "WRONG", kernel.name, tile, flip, instruction, *swizzles, flush=True)
+    swizzles = sorted(
+        set(re.findall(r"swizzlingByteWidth = (\d+)", kernel.asm["ttgir"]))
+    )
+    print(
+        "ok   " if right else "WRONG",
+        kernel.name,
+        tile,
+        flip,
+        instruction,
+        *swizzles,
+        flush=True,
+    )
     return right
 
 

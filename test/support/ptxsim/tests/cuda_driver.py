@@ -92,12 +92,21 @@ class Config(c.Structure):
     )
 
 
-def launch(ptx, arguments, *, name="k", grid=1, threads=32, shared=0, cluster=1, overlap=False):
+def launch(
+    ptx, arguments, *, name="k", grid=1, threads=32, shared=0, cluster=1, overlap=False
+):
     module = create("cuModuleLoadData", ptx.encode())
     function = create("cuModuleGetFunction", module, name.encode())
     call("cuFuncSetAttribute", function, 8, shared)
-    attributes = [Attribute(4, (cluster, 1, 1))] * (cluster > 1) + [Attribute(6, (1,))] * overlap
-    config = Config((grid, 1, 1, threads, 1, 1, shared), None, c_array(Attribute, attributes), len(attributes))
+    attributes = [Attribute(4, (cluster, 1, 1))] * (cluster > 1) + [
+        Attribute(6, (1,))
+    ] * overlap
+    config = Config(
+        (grid, 1, 1, threads, 1, 1, shared),
+        None,
+        c_array(Attribute, attributes),
+        len(attributes),
+    )
     values = [a.address if isinstance(a, Buffer) else a for a in arguments]
     pointers = c_array(c.c_void_p, [c.addressof(value) for value in values])
     call("cuLaunchKernelEx", c.byref(config), function, pointers, None)
@@ -131,7 +140,9 @@ def run(body, *arguments, directives="", shared=16384, **options):
 def per_thread(body, *arguments, words=1, threads=32, grid=1, **options):
     """As `run`, with the arguments from %a1; returns each thread's first registers."""
     out = Buffer(np.zeros((grid * threads, words), np.uint32))
-    body += f"mad.lo.u32 %r79, %b, {threads}, %t; mad.wide.u32 %d0, %r79, {4 * words}, %a0;"
+    body += (
+        f"mad.lo.u32 %r79, %b, {threads}, %t; mad.wide.u32 %d0, %r79, {4 * words}, %a0;"
+    )
     body += "".join(f"st.global.b32 [%d0+{4 * i}], %r{i};" for i in range(words))
     run(body, out, *arguments, threads=threads, grid=grid, **options)
     return out.read()[:, 0] if words == 1 else out.read()
