@@ -51,7 +51,7 @@ std::string join(const Parts &...parts) {
 
 template <typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(Status status,
-                                                 Parts... parts) {
+                                                 const Parts &...parts) {
   throw Error{status, join(parts...)};
 }
 

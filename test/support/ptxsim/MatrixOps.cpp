@@ -2,7 +2,6 @@
 #include "Machine.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 
 namespace ptxsim {
@@ -22,6 +21,9 @@ public:
   explicit Widener(Type type) : bytes(type.bytes()) {
     if (bytes == 4)
       return;
+    if (bytes != 1 && bytes != 2)
+      fail(Status::InvalidPtx, "the simulator multiplies no matrices of ",
+           type.bits, "-bit elements");
     static std::map<std::pair<int, int>, std::vector<float>> tables;
     std::vector<float> &values = tables[{type.kind, type.mantissaBits}];
     for (uint64_t raw = values.size(); raw <= lowBits(type.bits); ++raw)
@@ -122,19 +124,22 @@ struct Product {
   Product(Statement &s, unsigned rows)
       : saturate(s.take("satfinite")), result(s.takeType()),
         widenA(s.takeType()), widenB(s.takeType()) {
-    unsigned m = 0;
-    auto shape = std::find_if(
-        s.modifiers.begin(), s.modifiers.end(),
-        [&](const std::string &modifier) {
-          return std::sscanf(modifier.c_str(), "m%3un%3uk%3u", &m, &n, &k) ==
-                 3; // NOLINT(bugprone-unchecked-string-to-number-conversion)
-        });
-    if (shape == s.modifiers.end() || m != rows || !n || n % 8 ||
-        n > maxColumns || widenA.bytes > 4 || widenA.bytes != widenB.bytes ||
-        (k * widenA.bytes != 16 && k * widenA.bytes != depthBytes))
-      s.reject("no such shape for these types");
-    s.modifiers.erase(shape);
+    k = depthBytes / widenA.bytes;
+    if (!takeShape(s, rows)) {
+      k /= 2;
+      if (!takeShape(s, rows))
+        s.reject("no such shape for these types");
+    }
+    if (widenA.bytes != widenB.bytes)
+      s.reject("the inputs differ in size");
     d = s.vector(0, n * result.bytes() / 8);
+  }
+
+  bool takeShape(Statement &s, unsigned rows) {
+    for (n = 8; n <= maxColumns; n += 8)
+      if (s.take(join("m", rows, "n", n, "k", k)))
+        return true;
+    return false;
   }
 
   /// d = sign * a * b, plus `c` if it is given. In each 8 columns, lane l holds

@@ -59,7 +59,7 @@ struct Statement {
   const std::vector<Reg> &vector(size_t index, size_t count) const;
 
   template <typename... Parts>
-  [[noreturn]] void reject(Parts... parts) const {
+  [[noreturn]] void reject(const Parts &...parts) const {
     fail(Status::InvalidPtx, "PTX line ", instruction.line, ": ",
          instruction.opcode, ": ", parts...);
   }
