@@ -1,5 +1,6 @@
 dnn_add_library(DNNRegistration
   SOURCES Registration.cpp
   LINK
-    DNNDialect
+    DNNToKernel
+    DNNTransforms
 )

@@ -3,10 +3,17 @@
 
 #include "dnn/Registration.h"
 
+#include "dnn/Conversion/DNNToKernel/Passes.h"
 #include "dnn/Dialect/DNN/InputDialects.h"
+#include "dnn/Dialect/DNN/Passes.h"
+#include "dnn/Dialect/Kernel/KernelOps.h"
 
 void dnn::registerDialects(mlir::DialectRegistry &registry) {
   registerInputDialects(registry);
+  registry.insert<kernel::KernelDialect>();
 }
 
-void dnn::registerPasses() {}
+void dnn::registerPasses() {
+  registerDNNPasses();
+  registerDNNToKernelPasses();
+}

@@ -2,8 +2,7 @@
 
 #include "dnn/Dialect/DNN/Boundary.h"
 
-#include "dnn/Dialect/DNN/DNNDialect.h"
-#include "dnn/Dialect/DNN/Shapes.h"
+#include "OpSupport.h"
 #include "dnn/Support/Error.h"
 #include "dnn/Support/Suggest.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -127,7 +126,7 @@ static Expected<SmallVector<int64_t>> readStrides(RankedTensorType type,
   return packedStrides(shape, order);
 }
 
-static bool isElementType(Type type) {
+bool dnn::isStorable(Type type) {
   return isa<Float32Type, Float16Type, BFloat16Type, Float8E4M3FNType,
              Float8E5M2Type, Float8E4M3FNUZType, Float8E5M2FNUZType>(type) ||
          type.isSignlessInteger(8) || type.isSignlessInteger(16) ||
@@ -139,7 +138,7 @@ static Expected<BoundaryTensor> readTensor(Type type, DictionaryAttr attrs,
   BoundaryTensor tensor;
   tensor.type = dyn_cast<RankedTensorType>(type);
   if (!tensor.type || tensor.type.getEncoding() ||
-      !isElementType(tensor.type.getElementType()))
+      !isStorable(tensor.type.getElementType()))
     return makeError("expected a ranked tensor of f32, f16, bf16, fp8 or i8 to "
                      "i64 but got {0}",
                      type);

@@ -16,3 +16,13 @@ dnn_add_library(DNNDialect
     ViewOps.cpp
   LINK DNNSupport dnn_mlir
   GENERATED DNNOpsGen)
+
+dnn_tablegen(DNNPassesGen Dialect/DNN/Passes.td Passes.h.inc "-gen-pass-decls -name DNN")
+
+dnn_add_library(DNNTransforms
+  SOURCES
+    Transforms/AlignViews.cpp
+    Transforms/FusionPlan.cpp
+    Transforms/Outline.cpp
+  LINK DNNDialect
+  GENERATED DNNPassesGen)

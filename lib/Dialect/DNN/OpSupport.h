@@ -15,6 +15,9 @@ inline Type elementTypeOf(Value value) {
   return cast<RankedTensorType>(value.getType()).getElementType();
 }
 
+/// Whether a buffer may have elements of `type`.
+bool isStorable(Type type);
+
 /// Reports `error`, if it is one, on `op`.
 inline LogicalResult report(Operation *op, llvm::Error error) {
   if (!error)

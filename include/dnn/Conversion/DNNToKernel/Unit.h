@@ -74,7 +74,9 @@ Value convertScalar(OpBuilder &builder, Location loc, Value value, Type type);
 // The rewrites. Each builds at the builder's place, and diagnoses its failure.
 
 /// Convolutions and GEMM, into kernel.contract.
-LogicalResult rewriteAsContract(OpBuilder &builder, const Unit &unit);
+/// Small groups share a tile of about `packedChannels`.
+void rewriteAsContract(OpBuilder &builder, const Unit &unit,
+                       int64_t packedChannels);
 /// Everything else, and depthwise convolutions, into kernel.reduce.
 LogicalResult rewriteAsReduce(OpBuilder &builder, const Unit &unit);
 

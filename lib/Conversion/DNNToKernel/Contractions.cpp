@@ -1,0 +1,337 @@
+// Rewrites convolutions in every direction, and GEMM, into kernel.contract.
+
+#include "dnn/Conversion/DNNToKernel/Unit.h"
+#include "dnn/Dialect/DNN/DNNOps.h"
+#include "dnn/Dialect/Kernel/KernelOps.h"
+#include "llvm/ADT/bit.h"
+
+#include <numeric>
+
+using namespace dnn;
+
+namespace {
+
+/// Fewer channels than this leave most of a matrix instruction idle.
+constexpr int64_t kFewChannels = 16;
+
+/// How the loops index one tensor.
+struct Indexing {
+  struct Axis {
+    Axis(AffineExpr index) : index(index) {}
+    Axis(AffineExpr block, int64_t blockSize, AffineExpr index)
+        : block(block), blockSize(blockSize), index(index) {}
+
+    /// If not null, the axis is cut into blocks, and `index` is within one.
+    AffineExpr block;
+    int64_t blockSize = 0;
+    AffineExpr index;
+  };
+
+  SmallVector<Axis, 5> axes;
+  /// If not null, only the points where it is 0 are in bounds.
+  AffineExpr mask;
+};
+
+/// Collects loops, and then builds the form.
+class ContractBuilder {
+public:
+  ContractBuilder(OpBuilder &builder, const Unit &unit)
+      : builder(builder), unit(unit) {}
+
+  AffineExpr addLoop(char role, int64_t extent) {
+    if (ShapedType::isDynamic(extent)) {
+      openLoop = extents.size();
+      extent = unit.maxBatch;
+    }
+    roles.push_back(role);
+    extents.push_back(extent);
+    return builder.getAffineDimExpr(extents.size() - 1);
+  }
+
+  AffineExpr getZero() { return builder.getAffineConstantExpr(0); }
+
+  void build(const TensorBuffer &lhs, const Indexing &lhsIndexing,
+             const TensorBuffer &rhs, const Indexing &rhsIndexing,
+             const Indexing &resultIndexing, Type accType, bool tf32) {
+    SmallVector<kernel::ViewAttr> views = {makeView(lhs, lhsIndexing),
+                                           makeView(rhs, rhsIndexing)};
+    auto addBuffers = [&](ArrayRef<TensorBuffer> buffers) {
+      SmallVector<Value> memrefs;
+      for (const TensorBuffer &buffer : buffers) {
+        memrefs.push_back(buffer.memref);
+        views.push_back(makeView(buffer, resultIndexing));
+      }
+      return memrefs;
+    };
+    SmallVector<Value> inputs = addBuffers(unit.epilogueInputs);
+    SmallVector<Value> outputs = addBuffers(unit.outputs);
+    auto form = kernel::ContractOp::create(builder, unit.getLoc(), lhs.memref,
+                                           rhs.memref, inputs, outputs, roles,
+                                           extents, views, accType);
+    form.setTf32(tf32);
+    unit.finish(form, openLoop);
+
+    Block &block = form.getEpilogue().front();
+    OpBuilder inner = OpBuilder::atBlockEnd(&block);
+    kernel::YieldOp::create(
+        inner, unit.getLoc(),
+        unit.emitEpilogue(inner, block.getArgument(0),
+                          block.getArguments().drop_front()));
+  }
+
+private:
+  kernel::ViewAttr makeView(const TensorBuffer &buffer,
+                            const Indexing &indexing) const {
+    SmallVector<AffineExpr> coordinates;
+    SmallVector<int64_t> sizes, strides;
+    auto add = [&](AffineExpr coordinate, int64_t size, int64_t stride) {
+      coordinates.push_back(coordinate);
+      sizes.push_back(size);
+      strides.push_back(stride);
+    };
+    for (auto [axis, extent, stride] :
+         llvm::zip_equal(indexing.axes, buffer.shape, buffer.strides)) {
+      if (axis.block)
+        add(axis.block, extent / axis.blockSize, stride * axis.blockSize);
+      add(axis.index, axis.block ? axis.blockSize : extent, stride);
+    }
+    if (indexing.mask)
+      add(indexing.mask, 1, 0);
+    return kernel::ViewAttr::get(
+        AffineMap::get(extents.size(), 0, coordinates, builder.getContext()),
+        sizes, strides, buffer.offset);
+  }
+
+  OpBuilder &builder;
+  const Unit &unit;
+  std::string roles;
+  SmallVector<int64_t> extents;
+  std::optional<unsigned> openLoop;
+};
+
+/// How many groups share one product, as blocks on its diagonal.
+int64_t chooseGroupsPerPack(const ConvProblem &conv, int64_t packedChannels) {
+  auto [fewer, more] =
+      std::minmax({conv.inputsPerGroup(), conv.outputsPerGroup()});
+  if (fewer >= kFewChannels)
+    return 1;
+  auto countFor = [&](int64_t channels) -> int64_t {
+    return llvm::bit_floor<uint64_t>(std::max<int64_t>(channels / more, 1));
+  };
+  // Both sides of a weight gradient's tile are channels, so it needs more.
+  int64_t wide = countFor(conv.direction == ConvProblem::BackwardWeight
+                              ? std::max<int64_t>(packedChannels, 64)
+                              : packedChannels);
+  if (conv.groups % wide == 0)
+    return wide;
+  return std::min(conv.groups, countFor(std::min<int64_t>(packedChannels, 32)));
+}
+
+/// The m with a * m = 1 modulo `modulus`, to which `a` is coprime.
+int64_t invertModulo(int64_t a, int64_t modulus) {
+  int64_t rest = modulus, next = a % modulus, factor = 0, nextFactor = 1;
+  while (next != 0) {
+    int64_t quotient = rest / next;
+    rest = std::exchange(next, rest - quotient * next);
+    factor = std::exchange(nextFactor, factor - quotient * nextFactor);
+  }
+  return llvm::mod(factor, modulus);
+}
+
+/// The loops of a convolution, and how they index x, w and y in any direction.
+class ConvRewriter {
+public:
+  ConvRewriter(OpBuilder &builder, const Unit &unit, const ConvProblem &conv,
+               int64_t packedChannels)
+      : form(builder, unit), unit(unit), conv(conv), window(conv.window),
+        perPack(chooseGroupsPerPack(conv, packedChannels)) {}
+
+  void rewrite() {
+    if (perPack < conv.groups)
+      pack = form.addLoop('b', llvm::divideCeil(conv.groups, perPack));
+    const TensorBuffer &first = unit.operands[0], &second = unit.operands[1];
+    switch (conv.direction) {
+    case ConvProblem::Forward:
+      addForwardLoops();
+      return form.build(first, x, second, w, y, conv.accType, conv.tf32);
+    case ConvProblem::BackwardData:
+      addBackwardDataLoops();
+      return form.build(first, y, second, w, x, conv.accType, conv.tf32);
+    case ConvProblem::BackwardWeight:
+      addBackwardWeightLoops();
+      return form.build(second, y, first, x, w, conv.accType, conv.tf32);
+    }
+  }
+
+private:
+  using Loops = SmallVector<AffineExpr, 3>;
+
+  ArrayRef<int64_t> inputSize() const {
+    return conv.x.getType().getShape().drop_front(2);
+  }
+  ArrayRef<int64_t> outputSize() const {
+    return conv.y.getType().getShape().drop_front(2);
+  }
+
+  AffineExpr addBatch(char role) {
+    return form.addLoop(role, conv.x.getType().getDimSize(0));
+  }
+  AffineExpr addInputChannels(char role) {
+    return form.addLoop(role, perPack * conv.inputsPerGroup());
+  }
+  AffineExpr addOutputChannels(char role) {
+    return form.addLoop(role, perPack * conv.outputsPerGroup());
+  }
+  Loops addLoops(char role, ArrayRef<int64_t> extents) {
+    Loops loops;
+    for (int64_t extent : extents)
+      loops.push_back(form.addLoop(role, extent));
+    return loops;
+  }
+
+  /// The channel axis, given the loop over a pack's channels.
+  Indexing::Axis channelAxis(AffineExpr loop, int64_t perGroup) const {
+    if (!pack)
+      return loop;
+    if (conv.groups % perPack == 0)
+      return {pack, perPack * perGroup, loop};
+    return pack * (perPack * perGroup) + loop;
+  }
+
+  void indexChannels(AffineExpr n, AffineExpr c, AffineExpr k) {
+    int64_t inputs = conv.inputsPerGroup(), outputs = conv.outputsPerGroup();
+    x.axes = {n, channelAxis(c, inputs)};
+    y.axes = {n, channelAxis(k, outputs)};
+    w.axes = {channelAxis(k, outputs), perPack == 1 ? c : c % inputs};
+    if (perPack > 1)
+      w.mask = c.floorDiv(inputs) - k.floorDiv(outputs);
+  }
+
+  void indexWindows(const Loops &outputs, const Loops &taps) {
+    for (unsigned axis = 0; axis < window.rank(); ++axis) {
+      x.axes.push_back(outputs[axis] * window.strides[axis] +
+                       taps[axis] * window.dilations[axis] -
+                       window.padLow[axis]);
+      w.axes.push_back(taps[axis]);
+      y.axes.push_back(outputs[axis]);
+    }
+  }
+
+  void addForwardLoops() {
+    AffineExpr n = addBatch('m');
+    Loops outputs = addLoops('m', outputSize());
+    AffineExpr k = addOutputChannels('n');
+    AffineExpr c = addInputChannels('k');
+    indexChannels(n, c, k);
+    indexWindows(outputs, addLoops('k', window.size));
+  }
+
+  void addBackwardWeightLoops() {
+    AffineExpr k = addOutputChannels('m');
+    AffineExpr c = addInputChannels('n');
+    Loops taps = addLoops('n', window.size);
+    indexChannels(addBatch('k'), c, k);
+    indexWindows(addLoops('k', outputSize()), taps);
+  }
+
+  /// Pixel t * stride + e of dx sums only the taps that suit its phase e, so no
+  /// zeros are stuffed and no two workgroups write one pixel.
+  void addBackwardDataLoops() {
+    // With few channels, the phases fill the tile's columns instead.
+    bool phasesAreColumns =
+        perPack == 1 && conv.inputsPerGroup() < kFewChannels &&
+        llvm::all_of(
+            llvm::seq(window.rank()),
+            [&](unsigned axis) {
+              return window.strides[axis] == 1 ||
+                     (window.dilations[axis] == 1 &&
+                      window.size[axis] >= window.strides[axis]);
+            });
+    Loops phases, steps;
+    for (auto [extent, stride] : llvm::zip(inputSize(), window.strides))
+      phases.push_back(stride == 1 ? form.getZero()
+                                   : form.addLoop(phasesAreColumns ? 'n' : 'b',
+                                                  std::min(stride, extent)));
+    AffineExpr n = addBatch('m');
+    for (auto [extent, stride] : llvm::zip(inputSize(), window.strides))
+      steps.push_back(form.addLoop('m', llvm::divideCeil(extent, stride)));
+    AffineExpr c = addInputChannels('n');
+    indexChannels(n, c, addOutputChannels('k'));
+    for (unsigned axis = 0; axis < window.rank(); ++axis) {
+      x.axes.push_back(steps[axis] * window.strides[axis] + phases[axis]);
+      if (phasesAreColumns && window.strides[axis] > 1)
+        addSharedTaps(axis, steps[axis], phases[axis]);
+      else
+        addPhaseTaps(axis, steps[axis], phases[axis]);
+    }
+  }
+
+  /// Tap r reaches phase e when r * dilation = e + pad modulo the stride. Those
+  /// taps are `period` apart, and exist only if `common` divides e + pad.
+  void addPhaseTaps(unsigned axis, AffineExpr t, AffineExpr e) {
+    int64_t stride = window.strides[axis], dilation = window.dilations[axis];
+    int64_t pad = window.padLow[axis], size = window.size[axis];
+    int64_t common = std::gcd(stride, dilation), period = stride / common;
+    AffineExpr j = form.addLoop('k', llvm::divideCeil(size, period));
+    AffineExpr shifted = e + pad % stride;
+    AffineExpr first = shifted.floorDiv(common) *
+                       invertModulo(dilation / common, period) % period;
+    w.axes.push_back(j * period + first + shifted % common * size);
+    y.axes.push_back(t + (shifted - first * dilation).floorDiv(stride) +
+                     pad / stride - j * (dilation / common));
+  }
+
+  /// All phases read the same outputs, those that any of them needs; where a
+  /// phase has no tap for one, its weight is out of bounds.
+  void addSharedTaps(unsigned axis, AffineExpr t, AffineExpr e) {
+    int64_t stride = window.strides[axis], pad = window.padLow[axis];
+    int64_t ahead = llvm::divideCeil(pad, stride);
+    int64_t behind =
+        llvm::divideFloorSigned(window.size[axis] - 1 - pad, stride);
+    AffineExpr j = form.addLoop('k', ahead + behind + 1);
+    w.axes.push_back(j * stride + e + (pad - ahead * stride));
+    y.axes.push_back(t + ahead - j);
+  }
+
+  ContractBuilder form;
+  const Unit &unit;
+  const ConvProblem &conv;
+  const Window &window;
+  int64_t perPack;
+  /// The loop over packs of groups; null if there is only one.
+  AffineExpr pack;
+  Indexing x, w, y;
+};
+
+void rewriteGemm(OpBuilder &builder, const Unit &unit, GemmOp gemm) {
+  ContractBuilder form(builder, unit);
+  ArrayRef<int64_t> shape = gemm.getType().getShape();
+  Indexing a, b, y;
+  for (int64_t extent : shape.drop_back(2))
+    y.axes.push_back(form.addLoop('b', extent));
+  a = b = y;
+  AffineExpr m = form.addLoop('m', shape[shape.size() - 2]);
+  AffineExpr n = form.addLoop('n', shape.back());
+  AffineExpr k =
+      form.addLoop('k', gemm.getA().getType().getDimSize(shape.size() - 1 -
+                                                         gemm.getTransposeA()));
+  auto addMatrix = [](Indexing &indexing, AffineExpr row, AffineExpr column,
+                      bool transposed) {
+    indexing.axes.push_back(transposed ? column : row);
+    indexing.axes.push_back(transposed ? row : column);
+  };
+  addMatrix(a, m, k, gemm.getTransposeA());
+  addMatrix(b, k, n, gemm.getTransposeB());
+  addMatrix(y, m, n, false);
+  form.build(unit.operands[0], a, unit.operands[1], b, y, gemm.getAccType(),
+             gemm.getTf32());
+}
+
+} // namespace
+
+void dnn::rewriteAsContract(OpBuilder &builder, const Unit &unit,
+                            int64_t packedChannels) {
+  if (std::optional<ConvProblem> conv = ConvProblem::of(unit.anchor))
+    return ConvRewriter(builder, unit, *conv, packedChannels).rewrite();
+  rewriteGemm(builder, unit, cast<GemmOp>(unit.anchor));
+}

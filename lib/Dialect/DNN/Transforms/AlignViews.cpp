@@ -1,0 +1,274 @@
+// Moves view ops out from between the ops that could fuse.
+//
+// A transpose or reshape of an anchor's result sinks below the elementwise ops
+// that use it, so they can be its epilogue. A view of other elementwise ops
+// rises to their inputs, so they can be computed where they are used.
+
+#include "Fusion.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace dnn;
+
+namespace {
+
+/// The largest expression that is computed again for each view of it.
+constexpr unsigned kMaxRaisedOps = 16;
+
+SmallVector<int64_t> withoutUnitAxes(ArrayRef<int64_t> shape) {
+  SmallVector<int64_t> result(shape);
+  llvm::erase(result, 1);
+  return result;
+}
+
+RankedTensorType withShapeOf(Value shape, Value elements) {
+  return RankedTensorType::get(shapeOf(shape), elementTypeOf(elements));
+}
+
+bool isSameView(Operation *a, Operation *b) {
+  return a && a->getName() == b->getName() &&
+         shapeOf(a->getOperand(0)) == shapeOf(b->getOperand(0)) &&
+         shapeOf(a->getResult(0)) == shapeOf(b->getResult(0)) &&
+         a->getPropertiesAsAttribute() == b->getPropertiesAsAttribute();
+}
+
+/// The axis of `to` that is axis `axis` of `from` reshaped, if one is.
+std::optional<int64_t> findAxis(ArrayRef<int64_t> from, int64_t axis,
+                                ArrayRef<int64_t> to) {
+  // Any extent above 1 serves for the open batch, which stays an axis.
+  auto countBefore = [](ArrayRef<int64_t> shape, int64_t end) {
+    return llvm::product_of(withBatch(shape.take_front(end), 2));
+  };
+  for (auto [index, extent] : llvm::enumerate(to))
+    if (extent == from[axis] &&
+        countBefore(to, index) == countBefore(from, axis))
+      return index;
+  return std::nullopt;
+}
+
+class Aligner {
+public:
+  explicit Aligner(MLIRContext *context) : builder(context) {}
+
+  void visit(Operation *op) {
+    builder.setInsertionPoint(op);
+    if (isAnchor(op)) {
+      ++anchors;
+      for (Value result : op->getResults())
+        origin[result] = anchors;
+    } else if (isViewOp(op)) {
+      // An anchor without a prologue would read the broadcast from memory.
+      bool mayRaise = !isa<BroadcastOp>(op) ||
+                      llvm::none_of(op->getUsers(), [](Operation *user) {
+                        return isAnchor(user) && !isa<ReduceOp, LossOp>(user);
+                      });
+      Value result = op->getResult(0);
+      if (Value simpler = simplify(op, mayRaise); simpler != result)
+        result.replaceAllUsesWith(simpler);
+    } else if (isElementwise(op->getResult(0))) {
+      while (sinkView(op)) {
+      }
+      recordElementwise(op);
+    }
+  }
+
+private:
+  void recordElementwise(Operation *op) {
+    unsigned latest = 0, count = 1;
+    for (Value operand : op->getOperands()) {
+      latest = std::max(latest, origin.lookup(operand));
+      count += treeSize.lookup(operand);
+    }
+    origin[op->getResult(0)] = latest;
+    treeSize[op->getResult(0)] = std::min(count, kMaxRaisedOps + 1);
+  }
+
+  /// A copy of `view` that works on `x`.
+  Operation *cloneView(Operation *view, Value x) {
+    Operation *clone = builder.clone(*view);
+    clone->setOperand(0, x);
+    clone->getResult(0).setType(withShapeOf(view->getResult(0), x));
+    return clone;
+  }
+
+  /// The value to use for the result of `view`.
+  Value simplify(Operation *view, bool mayRaise = true) {
+    Value x = view->getOperand(0), y = view->getResult(0);
+    if (isConstant(x))
+      return y;
+    ViewKey key(x, y.getType(), view->getName(),
+                view->getPropertiesAsAttribute());
+    if (Value known = views.lookup(key))
+      return known;
+    Value result;
+    if (mayRaise && canRaise(view))
+      result = raise(view);
+    else if (isa<BroadcastOp>(view) || x.getDefiningOp<BroadcastOp>())
+      result = simplifyBroadcast(view);
+    if (!result) {
+      result = y;
+      if (isInvertibleView(view))
+        origin[y] = origin.lookup(x);
+    }
+    return mayRaise ? views[key] = result : result;
+  }
+
+  bool canRaise(Operation *view) const {
+    Value x = view->getOperand(0);
+    // Any other reshape might cost a copy of each input.
+    return isElementwise(x) && !origin.lookup(x) &&
+           treeSize.lookup(x) <= kMaxRaisedOps &&
+           (!isa<ReshapeOp>(view) ||
+            withoutUnitAxes(shapeOf(x)) ==
+                withoutUnitAxes(shapeOf(view->getResult(0))));
+  }
+
+  Value raise(Operation *view) {
+    Value x = view->getOperand(0);
+    SmallVector<Value> operands(x.getDefiningOp()->getOperands());
+    for (Value &operand : operands)
+      if (isa<RankedTensorType>(operand.getType()))
+        operand = simplify(cloneView(view, operand));
+    Operation *clone = builder.clone(*x.getDefiningOp());
+    clone->setOperands(operands);
+    clone->getResult(0).setType(view->getResult(0).getType());
+    recordElementwise(clone);
+    return clone->getResult(0);
+  }
+
+  /// Turns a broadcast, or a view of one, into one broadcast of a tensor with
+  /// no axes of extent 1, so that a bias has one form however it was written.
+  Value simplifyBroadcast(Operation *view) {
+    auto inner = view->getOperand(0).getDefiningOp<BroadcastOp>();
+    BroadcastOp broadcast = inner ? inner : cast<BroadcastOp>(view);
+    Value x = broadcast.getX(), y = view->getResult(0);
+    SmallVector<int64_t> dims;
+    for (auto [extent, dim] : llvm::zip(shapeOf(x), broadcast.getDims())) {
+      if (extent == 1)
+        continue;
+      std::optional<int64_t> moved = inner ? followAxis(view, dim) : dim;
+      if (!moved)
+        return {};
+      dims.push_back(*moved);
+    }
+
+    Location loc = view->getLoc();
+    if (dims.size() != shapeOf(x).size())
+      x = builder.createOrFold<ReshapeOp>(
+          loc,
+          RankedTensorType::get(withoutUnitAxes(shapeOf(x)), elementTypeOf(x)),
+          x);
+    auto order = llvm::to_vector(llvm::seq<int64_t>(dims.size()));
+    llvm::sort(order, [&](int64_t a, int64_t b) { return dims[a] < dims[b]; });
+    x = builder.createOrFold<TransposeOp>(loc, x, order);
+    llvm::sort(dims);
+    return BroadcastOp::create(builder, loc, y.getType(), x, dims);
+  }
+
+  /// The axis of `view`'s result that is the whole of its operand's `axis`.
+  static std::optional<int64_t> followAxis(Operation *view, int64_t axis) {
+    ArrayRef<int64_t> from = shapeOf(view->getOperand(0));
+    ArrayRef<int64_t> to = shapeOf(view->getResult(0));
+    if (auto broadcast = dyn_cast<BroadcastOp>(view))
+      return broadcast.getDims()[axis];
+    if (auto transpose = dyn_cast<TransposeOp>(view)) {
+      ArrayRef<int64_t> permutation = transpose.getPermutation();
+      return llvm::find(permutation, axis) - permutation.begin();
+    }
+    if (isa<ReshapeOp>(view))
+      return findAxis(from, axis, to);
+    return from[axis] == to[axis] ? std::optional(axis) : std::nullopt;
+  }
+
+  /// The value of which `value` is the invertible `view`.
+  Value undo(Operation *view, Value value) {
+    if (!isa<RankedTensorType>(value.getType()))
+      return value;
+    if (isSameView(value.getDefiningOp(), view))
+      return value.getDefiningOp()->getOperand(0);
+    if (auto reshape = dyn_cast<ReshapeOp>(view))
+      return simplify(ReshapeOp::create(
+          builder, view->getLoc(), withShapeOf(reshape.getX(), value), value));
+    ArrayRef<int64_t> permutation = cast<TransposeOp>(view).getPermutation();
+    SmallVector<int64_t> inverse(permutation.size());
+    for (auto [index, axis] : llvm::enumerate(permutation))
+      inverse[axis] = index;
+    return simplify(
+        TransposeOp::create(builder, view->getLoc(), value, inverse));
+  }
+
+  /// Moves one view from between `op` and the latest anchor to below `op`.
+  bool sinkView(Operation *op) {
+    auto priority = [&](Value value) {
+      return std::pair(origin.lookup(value),
+                       !isInvertibleView(value.getDefiningOp()));
+    };
+    Value latest = *llvm::max_element(op->getOperands(), [&](Value a, Value b) {
+      return priority(a) < priority(b);
+    });
+    Operation *view = latest.getDefiningOp();
+    if (!origin.lookup(latest) || !isInvertibleView(view))
+      return false;
+
+    builder.setInsertionPoint(op);
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(undo(view, operand.get()));
+    Value result = op->getResult(0);
+    result.setType(withShapeOf(view->getOperand(0), result));
+    builder.setInsertionPointAfter(op);
+    Operation *sunk = cloneView(view, result);
+    result.replaceAllUsesExcept(sunk->getResult(0), sunk);
+    origin[sunk->getResult(0)] = origin.lookup(latest);
+    return true;
+  }
+
+  using ViewKey = std::tuple<Value, Type, OperationName, Attribute>;
+
+  OpBuilder builder;
+  unsigned anchors = 0;
+  /// The number of the latest anchor from which only elementwise ops and
+  /// invertible views lead to the value; 0 for none.
+  DenseMap<Value, unsigned> origin;
+  DenseMap<Value, unsigned> treeSize;
+  DenseMap<ViewKey, Value> views;
+};
+
+void removeDeadOps(Block &body) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
+    if (op.getNumResults() != 0 && op.use_empty())
+      op.erase();
+}
+
+/// A view needs its operand in memory, where a mask is held as bytes.
+void widenMask(Operation *view) {
+  OpBuilder builder(view);
+  Type bytes = builder.getI8Type();
+  Value x = view->getOperand(0), y = view->getResult(0);
+  auto narrowed = x.getDefiningOp<arith::TruncIOp>();
+  if (narrowed && elementTypeOf(narrowed.getIn()) == bytes)
+    x = narrowed.getIn();
+  else
+    x = arith::ExtUIOp::create(builder, view->getLoc(),
+                               RankedTensorType::get(shapeOf(x), bytes), x);
+  view->setOperand(0, x);
+  Type maskType = y.getType();
+  y.setType(withShapeOf(y, x));
+  builder.setInsertionPointAfter(view);
+  auto mask = arith::TruncIOp::create(builder, view->getLoc(), maskType, y);
+  y.replaceAllUsesExcept(mask, mask);
+}
+
+} // namespace
+
+void dnn::alignViews(Block &body) {
+  removeDeadOps(body);
+  Aligner aligner(body.getParentOp()->getContext());
+  for (Operation &op : llvm::make_early_inc_range(body.without_terminator()))
+    aligner.visit(&op);
+  removeDeadOps(body);
+  for (Operation &op : llvm::make_early_inc_range(body))
+    if (isViewOp(&op) && elementTypeOf(op.getResult(0)).isInteger(1) &&
+        !isConstant(op.getResult(0)))
+      widenMask(&op);
+  removeDeadOps(body);
+}
