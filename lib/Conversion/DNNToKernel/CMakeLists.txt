@@ -6,6 +6,10 @@ dnn_add_library(DNNToKernel
     Contractions.cpp
     DNNToKernel.cpp
     PlanWorkspace.cpp
+    Pooling.cpp
+    ReduceBuilder.cpp
+    Reductions.cpp
+    SmallGroups.cpp
     Unit.cpp
   LINK DNNDialect DNNKernel
   GENERATED DNNToKernelGen)

@@ -7,7 +7,9 @@
 #include "dnn/Dialect/DNN/DNNOps.h"
 #include "dnn/Dialect/DNN/Views.h"
 #include "dnn/Dialect/Kernel/KernelOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -228,12 +230,13 @@ private:
   }
 
   LogicalResult rewrite(const Unit &unit) {
-    if (unit.anchor &&
-        (isa<GemmOp>(unit.anchor) || ConvProblem::of(unit.anchor))) {
+    std::optional<ConvProblem> conv =
+        unit.anchor ? ConvProblem::of(unit.anchor) : std::nullopt;
+    if (conv ? !suitsReduceForm(*conv) : isa_and_nonnull<GemmOp>(unit.anchor)) {
       rewriteAsContract(builder, unit, packedChannels);
       return success();
     }
-    return emitError(unit.getLoc(), "has no rewrite into a kernel form");
+    return rewriteAsReduce(builder, unit);
   }
 
   func::FuncOp entry;

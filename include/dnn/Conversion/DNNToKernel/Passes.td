@@ -16,7 +16,8 @@ def ConvertDNNToKernel : Pass<"convert-dnn-to-kernel", "::mlir::ModuleOp"> {
   let options = [
     Option<"packedChannels", "packed-channels", "unsigned", "32",
            "The channels to aim for when small groups share a tile">];
-  let dependentDialects = ["::dnn::kernel::KernelDialect"];
+  let dependentDialects = ["::dnn::kernel::KernelDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect"];
 }
 
 def PlanWorkspace : Pass<"kernel-plan-workspace", "::mlir::ModuleOp"> {

@@ -8,6 +8,7 @@
 #include "mlir/IR/Builders.h"
 
 namespace dnn {
+struct ConvProblem;
 namespace kernel {
 class ViewAttr;
 } // namespace kernel
@@ -77,7 +78,9 @@ Value convertScalar(OpBuilder &builder, Location loc, Value value, Type type);
 /// Small groups share a tile of about `packedChannels`.
 void rewriteAsContract(OpBuilder &builder, const Unit &unit,
                        int64_t packedChannels);
-/// Everything else, and depthwise convolutions, into kernel.reduce.
+/// Whether `conv` has too few channels in a group to be a contraction.
+bool suitsReduceForm(const ConvProblem &conv);
+/// Everything else, and the convolutions that suit it, into kernel.reduce.
 LogicalResult rewriteAsReduce(OpBuilder &builder, const Unit &unit);
 
 } // namespace dnn

@@ -1,0 +1,277 @@
+// Rewrites pooling and its gradient into the reduce form.
+
+#include "ReduceBuilder.h"
+
+using namespace dnn;
+using kernel::Combiner;
+using llvm::divideCeilSigned;
+using Results = ReduceBuilder::Results;
+
+namespace {
+
+/// Where the windows of a pooling lie, be they sliding or adaptive.
+class Pooling {
+public:
+  template <typename Op>
+  Pooling(Op op, ArrayRef<int64_t> x, ArrayRef<int64_t> y)
+      : kind(op.getKind()), byWindow(op.getIndexMode() == IndexMode::Window),
+        adaptive(op.getAdaptive()), window(op.getWindow()),
+        image(x.drop_front(2)), pooled(y.drop_front(2)) {
+    if (!adaptive)
+      return;
+    // Where the outputs divide the image, the windows slide.
+    window = Window::dense(image);
+    bool slides = true;
+    for (unsigned axis = 0; axis < rank(); ++axis) {
+      int64_t in = image[axis], out = pooled[axis];
+      window.size[axis] = in % out ? std::min(in / out + 2, in) : in / out;
+      window.strides[axis] = window.size[axis];
+      slides &= in % out == 0;
+    }
+    adaptive = !slides;
+  }
+
+  void forward(ReduceBuilder &form, const TensorBuffer &x,
+               const TensorBuffer &y, bool withIndices,
+               const TensorBuffer *indicesOnly = nullptr) const;
+  void backward(ReduceBuilder &form, const TensorBuffer &dy,
+                const TensorBuffer *indices, const TensorBuffer &dx) const;
+
+  /// How many values an index can take.
+  int64_t indexCount() const {
+    return llvm::product_of(byWindow ? ArrayRef(window.size) : image);
+  }
+
+  PoolKind kind;
+  bool byWindow;
+
+private:
+  unsigned rank() const { return image.size(); }
+  /// The input position of the first tap of `output`.
+  AffineExpr start(unsigned axis, AffineExpr output) const {
+    return adaptive ? (output * image[axis]).floorDiv(pooled[axis])
+                    : output * window.strides[axis] - window.padLow[axis];
+  }
+  /// The positions that an average counts.
+  std::pair<int64_t, int64_t> counted(unsigned axis) const {
+    if (kind == PoolKind::AvgPadded)
+      return {-window.padLow[axis], image[axis] + window.padHigh[axis]};
+    return {0, image[axis]};
+  }
+  bool isClipped(unsigned axis) const;
+  bool mayBeEmpty() const;
+  Value countTaps(Scalars &s, unsigned axis, AffineExpr output) const;
+  Value countTaps(Scalars &s, ArrayRef<AffineExpr> outputs) const;
+  Value reciprocalCount(Scalars &s, ArrayRef<AffineExpr> outputs) const;
+  Mask beforeEnd(unsigned axis, AffineExpr output, AffineExpr position) const;
+
+  bool adaptive;
+  Window window;
+  ArrayRef<int64_t> image, pooled;
+};
+
+} // namespace
+
+static AffineExpr rowMajor(ArrayRef<AffineExpr> at, ArrayRef<int64_t> sizes) {
+  AffineExpr offset = at.front();
+  for (auto [index, size] : llvm::drop_begin(llvm::zip(at, sizes)))
+    offset = offset * size + index;
+  return offset;
+}
+
+/// Whether some window reaches beyond the counted positions.
+bool Pooling::isClipped(unsigned axis) const {
+  auto [low, high] = counted(axis);
+  int64_t first = -window.padLow[axis];
+  return adaptive || first < low ||
+         first + (pooled[axis] - 1) * window.strides[axis] + window.span(axis) >
+             high;
+}
+
+bool Pooling::mayBeEmpty() const {
+  return !adaptive && llvm::any_of(llvm::seq(rank()), [&](unsigned axis) {
+    int64_t last =
+        (pooled[axis] - 1) * window.strides[axis] - window.padLow[axis];
+    return window.padLow[axis] >= window.span(axis) || last >= image[axis] ||
+           window.dilations[axis] > image[axis];
+  });
+}
+
+Value Pooling::countTaps(Scalars &s, unsigned axis, AffineExpr output) const {
+  Type i32 = s.builder.getI32Type();
+  AffineExpr first = start(axis, output);
+  if (adaptive)
+    return s.index(((output + 1) * image[axis]).ceilDiv(pooled[axis]) - first,
+                   i32);
+  auto [low, high] = counted(axis);
+  int64_t dilation = window.dilations[axis];
+  Value zero = s.integer(i32, 0);
+  Value begin = s.make<arith::MaxSIOp>(
+      s.index((low - first).ceilDiv(dilation), i32), zero);
+  Value end =
+      s.make<arith::MinSIOp>(s.index((high - first).ceilDiv(dilation), i32),
+                             s.integer(i32, window.size[axis]));
+  return s.make<arith::SubIOp>(s.make<arith::MaxSIOp>(end, begin), begin);
+}
+
+/// How many taps of the window of `outputs` count, as an f32.
+Value Pooling::countTaps(Scalars &s, ArrayRef<AffineExpr> outputs) const {
+  double whole = 1;
+  for (unsigned axis = 0; axis < rank(); ++axis)
+    whole *= isClipped(axis) ? 1 : window.size[axis];
+  Value count = s.real(whole);
+  for (unsigned axis = 0; axis < rank(); ++axis)
+    if (isClipped(axis))
+      count = s.multiply(
+          count, s.make<arith::SIToFPOp>(count.getType(),
+                                         countTaps(s, axis, outputs[axis])));
+  return count;
+}
+
+/// Neighbouring channels share one division this way.
+Value Pooling::reciprocalCount(Scalars &s, ArrayRef<AffineExpr> outputs) const {
+  Value one = s.real(1);
+  return s.make<arith::DivFOp>(
+      one, s.make<arith::MaxNumFOp>(countTaps(s, outputs), one));
+}
+
+/// An adaptive window ends before `ceil((output + 1) * in / out)`.
+Mask Pooling::beforeEnd(unsigned axis, AffineExpr output,
+                        AffineExpr position) const {
+  return {(output + 1) * image[axis] - 1 - position * pooled[axis],
+          image[axis] + pooled[axis] - 1};
+}
+
+/// With `indicesOnly`, writes the indices there and nothing else.
+void Pooling::forward(ReduceBuilder &form, const TensorBuffer &x,
+                      const TensorBuffer &y, bool withIndices,
+                      const TensorBuffer *indicesOnly) const {
+  Coordinates out = form.addLoops(y), in = out, taps;
+  ArrayRef<AffineExpr> outputs = ArrayRef(out).drop_front(2);
+  SmallVector<Mask> masks;
+  Coordinates starts, offsets;
+  for (unsigned axis = 0; axis < rank(); ++axis) {
+    taps.push_back(form.addLoop('r', window.size[axis]));
+    starts.push_back(start(axis, outputs[axis]));
+    offsets.push_back(taps.back() * window.dilations[axis]);
+    in[axis + 2] = starts.back() + offsets.back();
+    if (adaptive)
+      masks.push_back(beforeEnd(axis, outputs[axis], in[axis + 2]));
+  }
+  form.addTerm(x, in, masks);
+
+  if (kind != PoolKind::Max) {
+    form.build(
+        Combiner::Sum, out,
+        [](Scalars &s, ValueRange v) -> Results { return {s.widen(v[0])}; },
+        [&](Scalars &s, ValueRange v) -> Results {
+          return {s.multiply(v[0], reciprocalCount(s, outputs))};
+        });
+    return;
+  }
+
+  // Positions count from the window's start, so unrolled ones are constants.
+  AffineExpr position =
+      byWindow ? rowMajor(taps, window.size) : rowMajor(offsets, image);
+  double reach = 1;
+  for (unsigned axis = 0; axis < rank(); ++axis)
+    reach *= std::max(image[axis], window.span(axis)) + window.padLow[axis];
+  auto body = [&](Scalars &s, ValueRange v) -> Results {
+    if (!withIndices)
+      return {s.widen(v[0])};
+    return {s.widen(v[0]),
+            s.index(position, s.indexType(std::min(reach * rank(), 1e18)))};
+  };
+  auto epilogue = [&](Scalars &s, ValueRange v) -> Results {
+    Results results(v.begin(), v.end());
+    if (withIndices && !byWindow)
+      results[1] = s.make<arith::AddIOp>(
+          v[1], s.index(rowMajor(starts, image), v[1].getType()));
+    if (mayBeEmpty()) {
+      Value isEmpty = s.make<arith::CmpFOp>(arith::CmpFPredicate::OEQ,
+                                            countTaps(s, outputs), s.real(0));
+      APFloat lowest = APFloat::getLargest(
+          cast<FloatType>(x.getElementType()).getFloatSemantics(), true);
+      results[0] = s.make<arith::SelectOp>(
+          isEmpty, s.real(lowest.convertToDouble()), v[0]);
+      if (withIndices)
+        results[1] = s.make<arith::SelectOp>(isEmpty, v[1], results[1]);
+    }
+    return indicesOnly ? Results{results[1]} : results;
+  };
+  form.build(Combiner::Maximum, out, body, epilogue, indicesOnly)
+      .setLastNan(withIndices);
+}
+
+void Pooling::backward(ReduceBuilder &form, const TensorBuffer &dy,
+                       const TensorBuffer *indices,
+                       const TensorBuffer &dx) const {
+  Coordinates in = form.addLoops(dx), out = in, taps;
+  SmallVector<Mask> masks;
+  for (unsigned axis = 0; axis < rank(); ++axis) {
+    AffineExpr position = in[axis + 2];
+    if (adaptive) {
+      // From the first window that ends after the position.
+      out[axis + 2] = (position * pooled[axis]).floorDiv(image[axis]) +
+                      form.addLoop('r', pooled[axis] / image[axis] + 2);
+      masks.push_back(beforeEnd(axis, out[axis + 2], position));
+      continue;
+    }
+    CoveringWindow covering(form, window, axis, position, masks);
+    out[axis + 2] = covering.output;
+    taps.push_back(covering.tap);
+    masks.push_back({covering.tap, window.size[axis]});
+  }
+  form.addTerm(dy, out, masks);
+  if (indices)
+    form.addTerm(*indices, out, masks);
+
+  ArrayRef<AffineExpr> outputs = ArrayRef(out).drop_front(2);
+  bool countVaries = llvm::any_of(
+      llvm::seq(rank()), [&](unsigned axis) { return isClipped(axis); });
+  auto body = [&](Scalars &s, ValueRange v) -> Results {
+    Value gradient = s.widen(v[0]);
+    if (!indices)
+      return {countVaries ? s.multiply(gradient, reciprocalCount(s, outputs))
+                          : gradient};
+    Type type = s.indexType(indexCount());
+    Value winner =
+        v[1].getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth()
+            ? s.make<arith::ExtUIOp>(type, v[1])
+            : s.convert(v[1], type);
+    Value own = s.index(byWindow ? rowMajor(taps, window.size)
+                                 : rowMajor(ArrayRef(in).drop_front(2), image),
+                        type);
+    return {s.make<arith::SelectOp>(
+        s.make<arith::CmpIOp>(arith::CmpIPredicate::eq, winner, own), gradient,
+        s.real(0))};
+  };
+  form.build(Combiner::Sum, in, body, [&](Scalars &s, ValueRange v) -> Results {
+    if (indices || countVaries)
+      return {v[0]};
+    return {s.multiply(v[0], reciprocalCount(s, outputs))};
+  });
+}
+
+void dnn::rewritePool(OpBuilder &builder, const Unit &unit, PoolOp op) {
+  const TensorBuffer &x = unit.operands.front(), &y = unit.outputs.front();
+  ReduceBuilder form(builder, unit);
+  Pooling(op, x.shape, y.shape).forward(form, x, y, bool(op.getIndices()));
+}
+
+void dnn::rewritePool(OpBuilder &builder, const Unit &unit, PoolBackwardOp op) {
+  const TensorBuffer &dy = unit.operands.front(), &dx = unit.outputs.front();
+  Pooling pooling(op, dx.shape, dy.shape);
+  ReduceBuilder form(builder, unit);
+  if (pooling.kind != PoolKind::Max || op.getIndices())
+    return pooling.backward(
+        form, dy, op.getIndices() ? &unit.operands.back() : nullptr, dx);
+
+  pooling.byWindow = !op.getAdaptive();
+  TensorBuffer indices = form.allocateLike(
+      dy, builder.getIntegerType(indexBitsFor(pooling.indexCount())));
+  ReduceBuilder again(builder, unit);
+  pooling.forward(again, unit.operands.back(), indices, /*withIndices=*/true,
+                  &indices);
+  pooling.backward(form, dy, &indices, dx);
+}

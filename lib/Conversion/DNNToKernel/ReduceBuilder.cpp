@@ -1,0 +1,180 @@
+// Collects the loops, views and regions of a kernel.reduce.
+
+#include "ReduceBuilder.h"
+#include "dnn/Dialect/DNN/Boundary.h"
+
+using namespace dnn;
+
+Scalars::Scalars(Region &region, Location loc)
+    : builder(loc.getContext()), loc(loc), block(region.emplaceBlock()) {
+  builder.setInsertionPointToEnd(&block);
+}
+
+Value Scalars::real(double value) {
+  return make<arith::ConstantOp>(builder.getF32FloatAttr(value));
+}
+
+Value Scalars::integer(Type type, int64_t value) {
+  return make<arith::ConstantOp>(builder.getIntegerAttr(type, value));
+}
+
+Value Scalars::convert(Value value, Type type) {
+  return convertScalar(builder, loc, value, type);
+}
+
+Value Scalars::widen(Value element) {
+  return convert(element, getAccumulatorType(element.getType()));
+}
+
+Value Scalars::multiply(Value lhs, Value rhs) {
+  if (lhs.getType().isInteger())
+    return make<arith::MulIOp>(lhs, rhs);
+  return make<arith::MulFOp>(lhs, rhs, arith::FastMathFlags::contract);
+}
+
+Value Scalars::index(AffineExpr expression, Type type) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expression))
+    return integer(type, constant.getValue());
+  indices.push_back(expression);
+  return block.addArgument(type, loc);
+}
+
+Type Scalars::indexType(int64_t largest) {
+  return builder.getIntegerType(largest <= INT32_MAX ? 32 : 64);
+}
+
+AffineExpr ReduceBuilder::addLoop(char role, int64_t extent, bool isOpen) {
+  if (isOpen)
+    openLoop = extents.size();
+  roles.push_back(role);
+  extents.push_back(extent);
+  return builder.getAffineDimExpr(extents.size() - 1);
+}
+
+Coordinates ReduceBuilder::addLoops(const TensorBuffer &tensor,
+                                    ArrayRef<int64_t> reducedAxes) {
+  Coordinates loops;
+  for (auto [axis, extent] : llvm::enumerate(tensor.shape))
+    loops.push_back(
+        addLoop(llvm::is_contained(reducedAxes, int64_t(axis)) ? 'r' : 'p',
+                extent, tensor.batchAxis == axis));
+  return loops;
+}
+
+void ReduceBuilder::addTerm(const TensorBuffer &tensor, ArrayRef<AffineExpr> at,
+                            ArrayRef<Mask> masks) {
+  terms.push_back({tensor, Coordinates(at), SmallVector<Mask>(masks)});
+}
+
+void ReduceBuilder::addInput(const TensorBuffer &tensor,
+                             ArrayRef<AffineExpr> at) {
+  inputs.push_back({tensor, Coordinates(at), {}});
+}
+
+TensorBuffer ReduceBuilder::allocateLike(const TensorBuffer &like,
+                                         Type element) {
+  TensorBuffer tensor = like;
+  tensor.offset = 0;
+  tensor.strides =
+      packedStrides(like.shape, axisOrder(like.shape, like.strides));
+  tensor.memref =
+      kernel::AllocOp::create(builder, unit.getLoc(), element,
+                              spannedElements(tensor.shape, tensor.strides));
+  return tensor;
+}
+
+kernel::ViewAttr ReduceBuilder::viewOf(const Operand &operand) const {
+  TensorBuffer tensor = operand.tensor;
+  Coordinates at = operand.at;
+  for (const Mask &mask : operand.masks) {
+    at.push_back(mask.value);
+    tensor.shape.push_back(mask.limit);
+    tensor.strides.push_back(0);
+  }
+  return tensor.getView(extents.size(), at);
+}
+
+AffineMapAttr ReduceBuilder::mapOf(ArrayRef<AffineExpr> indices) const {
+  if (indices.empty())
+    return {};
+  bool usesBatch = llvm::any_of(
+      indices, [](AffineExpr index) { return index.isFunctionOfSymbol(0); });
+  return AffineMapAttr::get(
+      AffineMap::get(extents.size(), usesBatch, indices, builder.getContext()));
+}
+
+kernel::ReduceOp ReduceBuilder::build(kernel::Combiner combiner,
+                                      ArrayRef<AffineExpr> at, Body body,
+                                      Epilogue epilogue,
+                                      const TensorBuffer *into) {
+  size_t ownInputs = inputs.size();
+  SmallVector<Operand, 0> outputs;
+  for (const TensorBuffer &output : into ? ArrayRef(*into) : unit.outputs)
+    outputs.push_back({output, Coordinates(at), {}});
+  if (!into)
+    for (const TensorBuffer &input : unit.epilogueInputs)
+      addInput(input, at);
+
+  SmallVector<kernel::ViewAttr> views;
+  SmallVector<Value> buffers[3];
+  for (auto [operands, memrefs] :
+       llvm::zip(std::array{&terms, &inputs, &outputs}, buffers)) {
+    for (const Operand &operand : *operands) {
+      memrefs.push_back(operand.tensor.memref);
+      views.push_back(viewOf(operand));
+    }
+  }
+  Location loc = unit.getLoc();
+  auto op =
+      kernel::ReduceOp::create(builder, loc, combiner, buffers[0], buffers[1],
+                               buffers[2], roles, extents, views);
+  auto addElements = [&](Block &block, ArrayRef<Operand> operands) {
+    return llvm::map_to_vector(operands, [&](const Operand &operand) -> Value {
+      return block.addArgument(operand.tensor.getElementType(), loc);
+    });
+  };
+
+  if (body) {
+    Scalars scalars(op.getBody(), loc);
+    Results values = body(scalars, addElements(scalars.block, terms));
+    kernel::YieldOp::create(scalars.builder, loc, values);
+    op.setBodyIndicesAttr(mapOf(scalars.indices));
+  }
+
+  Scalars scalars(op.getEpilogue(), loc);
+  SmallVector<Value> arguments;
+  for (Type type : op.getAccumulatorTypes())
+    arguments.push_back(scalars.block.addArgument(type, loc));
+  SmallVector<Value> elements = addElements(scalars.block, inputs);
+  llvm::append_range(arguments, ArrayRef(elements).take_front(ownInputs));
+  Results results = epilogue(scalars, arguments);
+  if (into)
+    results = {scalars.convert(results.front(), into->getElementType())};
+  else
+    results = unit.emitEpilogue(scalars.builder, results,
+                                ArrayRef(elements).drop_front(ownInputs));
+  kernel::YieldOp::create(scalars.builder, loc, results);
+  op.setEpilogueIndicesAttr(mapOf(scalars.indices));
+  unit.finish(op, openLoop);
+  return op;
+}
+
+CoveringWindow::CoveringWindow(ReduceBuilder &form, const Window &window,
+                               unsigned axis, AffineExpr position,
+                               SmallVectorImpl<Mask> &masks) {
+  int64_t stride = window.strides[axis], dilation = window.dilations[axis];
+  AffineExpr padded = position + window.padLow[axis];
+  if (dilation == 1) {
+    // Only the taps of the position's phase are visited.
+    AffineExpr step =
+        form.addLoop('r', llvm::divideCeilSigned(window.size[axis], stride));
+    output = padded.floorDiv(stride) - step;
+    tap = padded % stride + step * stride;
+    return;
+  }
+  tap = form.addLoop('r', window.size[axis]);
+  AffineExpr start = padded - tap * dilation;
+  output = start.floorDiv(stride);
+  if (stride > 1)
+    masks.push_back({start % stride, 1});
+}

@@ -1,0 +1,121 @@
+// Assembles one kernel.reduce, and the rewrites that are built on that.
+
+#ifndef DNN_CONVERSION_DNNTOKERNEL_REDUCEBUILDER_H
+#define DNN_CONVERSION_DNNTOKERNEL_REDUCEBUILDER_H
+
+#include "dnn/Conversion/DNNToKernel/Unit.h"
+#include "dnn/Dialect/DNN/DNNOps.h"
+#include "dnn/Dialect/Kernel/ReduceOp.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace dnn {
+
+using Coordinates = SmallVector<AffineExpr>;
+
+/// A point counts only where `0 <= value < limit`.
+struct Mask {
+  AffineExpr value;
+  int64_t limit;
+};
+
+/// Builds the scalar ops of one region.
+class Scalars {
+public:
+  Scalars(Region &region, Location loc);
+
+  template <typename Op, typename... Args>
+  Value make(Args &&...args) {
+    return Op::create(builder, loc, std::forward<Args>(args)...);
+  }
+  Value real(double value);
+  Value integer(Type type, int64_t value);
+  Value convert(Value value, Type type);
+  /// An element in its accumulator type.
+  Value widen(Value element);
+  /// A product that may be fused with a sum.
+  Value multiply(Value lhs, Value rhs);
+  /// The value of an expression of the loops, and of the batch as symbol 0.
+  Value index(AffineExpr expression, Type type);
+  /// i32 if that holds `largest`, else i64.
+  Type indexType(int64_t largest);
+
+  OpBuilder builder;
+  Location loc;
+  Block &block;
+  SmallVector<AffineExpr> indices;
+};
+
+/// Loops are added first, then operands; build() makes the op.
+class ReduceBuilder {
+public:
+  ReduceBuilder(OpBuilder &builder, const Unit &unit)
+      : builder(builder), unit(unit) {}
+
+  AffineExpr addLoop(char role, int64_t extent, bool isOpen = false);
+  /// One loop for each axis of `tensor`; those in `reducedAxes` are reduced.
+  Coordinates addLoops(const TensorBuffer &tensor,
+                       ArrayRef<int64_t> reducedAxes = {});
+
+  void addTerm(const TensorBuffer &tensor, ArrayRef<AffineExpr> at,
+               ArrayRef<Mask> masks = {});
+  void addInput(const TensorBuffer &tensor, ArrayRef<AffineExpr> at);
+
+  using Results = SmallVector<Value, 2>;
+  /// Takes the terms' elements; gives a value, and perhaps its position.
+  using Body = function_ref<Results(Scalars &, ValueRange)>;
+  /// Takes what was reduced, then the inputs' elements; gives the anchor's
+  /// results.
+  using Epilogue = function_ref<Results(Scalars &, ValueRange)>;
+
+  /// Ends in the unit's epilogue, with its outputs at `at`. With `into`, stores
+  /// the epilogue's one result there instead. `body` is null without terms.
+  kernel::ReduceOp build(kernel::Combiner combiner, ArrayRef<AffineExpr> at,
+                         Body body, Epilogue epilogue,
+                         const TensorBuffer *into = nullptr);
+  kernel::ReduceOp buildElementwise(ArrayRef<AffineExpr> at,
+                                    Epilogue epilogue) {
+    return build(kernel::Combiner::Sum, at, nullptr, epilogue);
+  }
+
+  AffineExpr constant(int64_t value) {
+    return builder.getAffineConstantExpr(value);
+  }
+  /// A workspace tensor with the shape and the axis order of `like`.
+  TensorBuffer allocateLike(const TensorBuffer &like, Type element);
+
+private:
+  struct Operand {
+    TensorBuffer tensor;
+    Coordinates at;
+    SmallVector<Mask> masks;
+  };
+  kernel::ViewAttr viewOf(const Operand &operand) const;
+  AffineMapAttr mapOf(ArrayRef<AffineExpr> indices) const;
+
+  OpBuilder &builder;
+  const Unit &unit;
+  std::string roles;
+  SmallVector<int64_t> extents;
+  std::optional<unsigned> openLoop;
+  SmallVector<Operand, 0> terms, inputs;
+};
+
+/// The windows that cover one input position, along one axis.
+struct CoveringWindow {
+  /// Adds the reduced loop over them.
+  CoveringWindow(ReduceBuilder &form, const Window &window, unsigned axis,
+                 AffineExpr position, SmallVectorImpl<Mask> &masks);
+
+  /// The window's output, and its tap that reads the position. The caller
+  /// bounds both.
+  AffineExpr output, tap;
+};
+
+void rewritePool(OpBuilder &builder, const Unit &unit, PoolOp op);
+void rewritePool(OpBuilder &builder, const Unit &unit, PoolBackwardOp op);
+void rewriteSmallGroups(OpBuilder &builder, const Unit &unit,
+                        const ConvProblem &conv);
+
+} // namespace dnn
+
+#endif // DNN_CONVERSION_DNNTOKERNEL_REDUCEBUILDER_H

@@ -1,0 +1,63 @@
+// Rewrites convolutions with few channels in a group into the reduce form.
+
+#include "ReduceBuilder.h"
+
+using namespace dnn;
+
+bool dnn::suitsReduceForm(const ConvProblem &conv) {
+  // Beyond this, a group fills enough of a matrix instruction.
+  return conv.inputsPerGroup() == 1 &&
+         (conv.groups > 1 || conv.outputsPerGroup() <= 16);
+}
+
+void dnn::rewriteSmallGroups(OpBuilder &builder, const Unit &unit,
+                             const ConvProblem &conv) {
+  const Window &window = conv.window;
+  int64_t inputs = conv.inputsPerGroup(), outputs = conv.outputsPerGroup();
+  const TensorBuffer &lhs = unit.operands[0], &rhs = unit.operands[1];
+  ReduceBuilder form(builder, unit);
+  Coordinates result = form.addLoops(unit.outputs.front());
+  // Where x is read for the point `y` of the result and `w` of the filter.
+  auto input = [&](ArrayRef<AffineExpr> y, ArrayRef<AffineExpr> w) {
+    Coordinates x = {y[0], w[0].floorDiv(outputs) * inputs + w[1]};
+    for (unsigned axis = 0; axis < window.rank(); ++axis)
+      x.push_back(y[axis + 2] * window.strides[axis] +
+                  w[axis + 2] * window.dilations[axis] - window.padLow[axis]);
+    return x;
+  };
+
+  if (conv.direction == ConvProblem::Forward) {
+    Coordinates w = {result[1], form.addLoop('r', inputs)};
+    for (int64_t size : window.size)
+      w.push_back(form.addLoop('r', size));
+    form.addTerm(lhs, input(result, w));
+    form.addTerm(rhs, w);
+  } else if (conv.direction == ConvProblem::BackwardWeight) {
+    Coordinates y = {form.addLoop('r', rhs.shape[0], rhs.batchAxis == 0),
+                     result[0]};
+    for (int64_t extent : ArrayRef(rhs.shape).drop_front(2))
+      y.push_back(form.addLoop('r', extent));
+    form.addTerm(lhs, input(y, result));
+    form.addTerm(rhs, y);
+  } else {
+    AffineExpr channel =
+        result[1].floorDiv(inputs) * outputs + form.addLoop('r', outputs);
+    Coordinates y = {result[0], channel}, w = {channel, result[1] % inputs};
+    SmallVector<Mask> masks;
+    for (unsigned axis = 0; axis < window.rank(); ++axis) {
+      CoveringWindow covering(form, window, axis, result[axis + 2], masks);
+      y.push_back(covering.output);
+      w.push_back(covering.tap);
+    }
+    form.addTerm(lhs, y, masks);
+    form.addTerm(rhs, w);
+  }
+
+  form.build(
+      kernel::Combiner::Sum, result,
+      [](Scalars &s, ValueRange v) -> ReduceBuilder::Results {
+        Value first = s.widen(v[0]);
+        return {s.multiply(first, s.widen(v[1]))};
+      },
+      [](Scalars &, ValueRange v) -> ReduceBuilder::Results { return {v[0]}; });
+}

@@ -1,0 +1,2 @@
+target_sources(DNNKernelToGPU PRIVATE
+  Combine.cpp Cost.cpp Form.cpp Lower.cpp Nest.cpp Schedule.cpp Space.cpp Transfers.cpp)

@@ -1,0 +1,220 @@
+// The combiners' arithmetic, and the meeting of lanes in a fixed order.
+
+#include "Combine.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <cmath>
+
+using namespace dnn;
+using namespace dnn::reduce;
+using Kind = kernel::Combiner;
+using FloatTest = arith::CmpFPredicate;
+using IntegerTest = arith::CmpIPredicate;
+
+Combiner::Combiner(KernelBuilder &b, kernel::ReduceOp op)
+    : b(b), kind(*op.getCombiner()), types(op.getAccumulatorTypes()),
+      isFloat(isa<FloatType>(types.front())),
+      wantsLeast(kind == Kind::MinNum || kind == Kind::Minimum),
+      skipsNan(kind == Kind::MinNum || kind == Kind::MaxNum),
+      lastNan(op.getLastNan()) {}
+
+Value Combiner::identityValue() {
+  Type type = types.front();
+  if (kind == Kind::Sum || kind == Kind::Prod)
+    return b.constant(type, kind == Kind::Prod);
+  if (!isFloat)
+    return b.integer(type, wantsLeast ? INT32_MAX : INT32_MIN);
+  return b.constant(type, skipsNan ? NAN : wantsLeast ? INFINITY : -INFINITY);
+}
+
+Partial Combiner::identity() {
+  if (keepsPosition())
+    return {identityValue(), b.integer(types.back(), -1)};
+  return {identityValue()};
+}
+
+Value Combiner::combineValues(Value lhs, Value rhs) {
+  if (isFloat && kind == Kind::Sum)
+    return b.make<arith::AddFOp>(lhs, rhs, arith::FastMathFlags::contract);
+  // In the order of kernel::Combiner.
+  static constexpr StringLiteral names[][2] = {
+      {"arith.addi", "arith.addf"},      {"arith.muli", "arith.mulf"},
+      {"arith.minsi", "arith.minnumf"},  {"arith.maxsi", "arith.maxnumf"},
+      {"arith.minsi", "arith.minimumf"}, {"arith.maxsi", "arith.maximumf"}};
+  return b.make(names[int(kind)][isFloat], lhs.getType(), {lhs, rhs});
+}
+
+Value Combiner::beats(Value lhs, Value rhs, bool orEquals) {
+  if (wantsLeast)
+    std::swap(lhs, rhs);
+  if (isFloat)
+    return b.make<arith::CmpFOp>(orEquals ? FloatTest::OGE : FloatTest::OGT,
+                                 lhs, rhs);
+  return b.make<arith::CmpIOp>(orEquals ? IntegerTest::sge : IntegerTest::sgt,
+                               lhs, rhs);
+}
+
+Value Combiner::isNan(Value value, bool expected) {
+  return b.make<arith::CmpFOp>(expected ? FloatTest::UNO : FloatTest::ORD,
+                               value, value);
+}
+
+Value Combiner::both(Value lhs, Value rhs) {
+  return lhs ? b.make<arith::AndIOp>(lhs, rhs) : rhs;
+}
+
+Value Combiner::either(Value lhs, Value rhs) {
+  return b.make<arith::OrIOp>(lhs, rhs);
+}
+
+Partial Combiner::select(Value condition, const Partial &ifTrue,
+                         const Partial &ifFalse) {
+  Partial result;
+  for (auto [x, y] : llvm::zip(ifTrue, ifFalse))
+    result.push_back(b.select(condition, x, y));
+  return result;
+}
+
+Partial Combiner::masked(const Partial &part, Value valid) {
+  return valid ? select(valid, part, identity()) : part;
+}
+
+Partial Combiner::combine(const Partial &lhs, const Partial &rhs) {
+  if (!keepsPosition())
+    return {combineValues(lhs[0], rhs[0])};
+  Value earlier = b.make<arith::CmpIOp>(IntegerTest::ult, rhs[1], lhs[1]);
+  Value wins = either(beats(rhs[0], lhs[0], /*orEquals=*/false),
+                      both(earlier, beats(rhs[0], lhs[0], /*orEquals=*/true)));
+  if (!isFloat)
+    return select(wins, rhs, lhs);
+  if (skipsNan)
+    return select(either(wins, both(isNan(lhs[0]),
+                                    either(isNan(rhs[0], false), earlier))),
+                  rhs, lhs);
+  Value amongNans =
+      lastNan ? b.make<arith::CmpIOp>(IntegerTest::ugt, rhs[1], lhs[1])
+              : earlier;
+  return select(either(wins, both(isNan(rhs[0]),
+                                  either(isNan(lhs[0], false), amongNans))),
+                rhs, lhs);
+}
+
+Partial Combiner::combineEarlier(const Partial &sofar, const Partial &next,
+                                 Value valid) {
+  Value wins;
+  if (isFloat && lastNan && !skipsNan) {
+    Value notWorse = b.make<arith::CmpFOp>(
+        wantsLeast ? FloatTest::ULE : FloatTest::UGE, next[0], sofar[0]);
+    wins = both(both(valid, notWorse), isNan(sofar[0], false));
+  } else {
+    wins = beats(next[0], sofar[0], /*orEquals=*/true);
+    if (isFloat)
+      wins = either(wins, isNan(skipsNan ? sofar[0] : next[0]));
+    wins = both(valid, wins);
+  }
+  return select(wins, next, sofar);
+}
+
+Partial Combiner::combineAsTree(Partials parts) {
+  for (size_t gap = 1; gap < parts.size(); gap *= 2)
+    for (size_t i = 0; i + gap < parts.size(); i += 2 * gap)
+      parts[i] = combine(parts[i], parts[i + gap]);
+  return parts.empty() ? identity() : parts.front();
+}
+
+Values Combiner::flatten(ArrayRef<Partial> parts) {
+  Values values;
+  for (const Partial &part : parts)
+    llvm::append_range(values, part);
+  return values;
+}
+
+Partials Combiner::unflatten(ValueRange values) const {
+  Partials parts;
+  for (size_t i = 0; i < values.size(); i += types.size())
+    parts.push_back(llvm::to_vector<2>(values.slice(i, types.size())));
+  return parts;
+}
+
+/// The first thread of each set but the first leaves its values in LDS, where
+/// the first thread of all collects them.
+Partials Combiner::meet(ArrayRef<Partial> accumulators,
+                        const Schedule &schedule, const Index &column,
+                        const Index &lane, int64_t lds) {
+  Values values = flatten(accumulators);
+  int64_t others = schedule.meetings - 1, slotBytes = bytesOf(types.back());
+  auto slot = [&](size_t value, const Index &other) {
+    return ((other + value * others) * schedule.columns + column) * slotBytes +
+           lds;
+  };
+  Index set = lane / schedule.shuffled;
+  b.when(Predicate::equal(lane % schedule.shuffled, 0) &
+             Predicate::inRange(set - 1, others),
+         [&] {
+           for (auto [i, value] : llvm::enumerate(values))
+             b.storeShared(slot(i, set - 1), value);
+         });
+  b.barrier();
+
+  auto read = [&](size_t accumulator, const Index &other) {
+    Partial part;
+    for (auto [i, type] : llvm::enumerate(types))
+      part.push_back(
+          b.loadShared(type, slot(accumulator * types.size() + i, other)));
+    return part;
+  };
+  auto collectAtOnce = [&] {
+    Partials results;
+    for (auto [i, own] : llvm::enumerate(accumulators)) {
+      Partials parts = {own};
+      for (int64_t other = 0; other < others; ++other)
+        parts.push_back(read(i, other));
+      results.push_back(combineAsTree(parts));
+    }
+    return flatten(results);
+  };
+  auto collectInTurn = [&] {
+    return b.loop(others, values, [&](const Index &other, ValueRange carried) {
+      Partials results = unflatten(carried);
+      for (auto [i, result] : llvm::enumerate(results))
+        result = combine(result, read(i, other));
+      return flatten(results);
+    });
+  };
+  return unflatten(b.ifElse(
+      b.condition(Predicate::equal(lane, 0)),
+      [&] {
+        return others * values.size() <= 32 ? collectAtOnce() : collectInTurn();
+      },
+      [&] { return values; }));
+}
+
+Partials Combiner::acrossLanes(Partials accumulators, const Schedule &schedule,
+                               const Index &column, const Index &lane) {
+  int64_t distance = schedule.rows ? 1 : schedule.columns;
+  for (int64_t gap = 1; gap < schedule.shuffled; gap *= 2) {
+    for (Partial &own : accumulators) {
+      Partial other = llvm::map_to_vector<2>(
+          own, [&](Value v) { return b.shuffleXor(v, gap * distance); });
+      own = combine(own, other);
+    }
+  }
+  if (schedule.meetings == 1)
+    return accumulators;
+
+  int64_t bytes = (schedule.meetings - 1) * schedule.columns * types.size() *
+                  bytesOf(types.back());
+  size_t round =
+      std::clamp<int64_t>(kMeetingBytes / bytes, 1, accumulators.size());
+  int64_t lds = b.allocateShared(round * bytes);
+  Partials results;
+  for (size_t first = 0; first < accumulators.size(); first += round) {
+    if (first)
+      b.barrier();
+    llvm::append_range(
+        results,
+        meet(ArrayRef(accumulators).drop_front(first).take_front(round),
+             schedule, column, lane, lds));
+  }
+  return results;
+}

@@ -1,0 +1,60 @@
+// Folds values into accumulators, within a thread and across threads.
+
+#ifndef DNN_CONVERSION_KERNELTOGPU_REDUCE_COMBINE_H
+#define DNN_CONVERSION_KERNELTOGPU_REDUCE_COMBINE_H
+
+#include "Schedule.h"
+#include "dnn/Codegen/KernelBuilder.h"
+
+namespace dnn::reduce {
+
+/// A value, and its position if the op keeps one.
+using Partial = SmallVector<Value, 2>;
+using Partials = std::vector<Partial>;
+
+class Combiner {
+public:
+  Combiner(KernelBuilder &b, kernel::ReduceOp op);
+
+  bool keepsPosition() const { return types.size() == 2; }
+  Partial identity();
+  /// Gives the same result in either order.
+  Partial combine(const Partial &lhs, const Partial &rhs);
+  Partial combineAsTree(Partials parts);
+  /// `part` where `valid`, which may be null for true; else the identity.
+  Partial masked(const Partial &part, Value valid);
+  /// A cheaper combine(), for a `next` at a lower position than all in `sofar`.
+  Partial combineEarlier(const Partial &sofar, const Partial &next,
+                         Value valid);
+
+  /// Combines the accumulators of the threads that share items. Those of `lane`
+  /// 0 are then complete.
+  Partials acrossLanes(Partials accumulators, const Schedule &schedule,
+                       const Index &column, const Index &lane);
+
+  /// To and from the flat lists that loops and branches carry.
+  static Values flatten(ArrayRef<Partial> parts);
+  Partials unflatten(ValueRange values) const;
+
+private:
+  Value identityValue();
+  Value combineValues(Value lhs, Value rhs);
+  /// False where either is NaN.
+  Value beats(Value lhs, Value rhs, bool orEquals);
+  Value isNan(Value value, bool expected = true);
+  Value both(Value lhs, Value rhs);
+  Value either(Value lhs, Value rhs);
+  Partial select(Value condition, const Partial &ifTrue,
+                 const Partial &ifFalse);
+  Partials meet(ArrayRef<Partial> accumulators, const Schedule &schedule,
+                const Index &column, const Index &lane, int64_t lds);
+
+  KernelBuilder &b;
+  kernel::Combiner kind;
+  SmallVector<Type, 2> types;
+  bool isFloat, wantsLeast, skipsNan, lastNan;
+};
+
+} // namespace dnn::reduce
+
+#endif // DNN_CONVERSION_KERNELTOGPU_REDUCE_COMBINE_H

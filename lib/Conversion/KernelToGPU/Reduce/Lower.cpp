@@ -1,0 +1,514 @@
+// Builds the kernel of a kernel.reduce from its schedule.
+
+#include "Combine.h"
+#include "Reduce.h"
+#include "Transfers.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <cmath>
+
+using namespace dnn;
+using namespace dnn::reduce;
+
+namespace {
+
+/// Indices of the parallel loops or of the reduced ones; the others are zero.
+struct Point {
+  SmallVector<Index, 0> loops;
+  /// Whether all are within their extents.
+  Predicate live;
+};
+using Points = std::vector<Point>;
+
+/// One value of the body, to be folded into one accumulator.
+struct Contribution {
+  size_t accumulator;
+  SmallVector<unsigned, 2> elements;
+  SmallVector<Index, 0> indices;
+  Predicate valid;
+};
+
+class Lowering {
+public:
+  Lowering(KernelBuilder &b, const Nest &nest, const Schedule &schedule);
+  void run();
+
+private:
+  Index extent(unsigned loop);
+  Index countOf(const Items &items);
+  void addPoints(const Items &items, ArrayRef<Index> digits,
+                 const Predicate &live, Points &points);
+  Points pointsOf(const Items &items, const Index &first, int64_t count,
+                  int64_t distance, bool clamp);
+  Values withItems(const Items &items, const Index &first, int64_t count,
+                   int64_t distance, bool clamp,
+                   function_ref<Values(const Points &)> body);
+  Access accessOf(const Nest::Operand &operand, ArrayRef<Index> loops);
+  SmallVector<Index, 0> indicesAt(AffineMap map, ArrayRef<Index> loops);
+  Values callRegion(Region &region, Values arguments, ArrayRef<Index> indices);
+
+  Points stage(const Index &workgroup);
+  void computeOutputs(const Points &outputs);
+  Partials reduce(const Points &outputs);
+  std::vector<Contribution> plan(const Points &outputs, const Points &window,
+                                 MutableArrayRef<Transfers> terms);
+  Partials step(const Points &outputs, const Points &window, Partials sofar);
+  Partials foldPositions(ArrayRef<Contribution> contributions,
+                         function_ref<Partial(const Contribution &)> evaluate,
+                         size_t accumulators);
+  void finish(const Points &outputs, const Partials &results);
+
+  KernelBuilder &b;
+  const Nest &nest;
+  const Schedule &schedule;
+  kernel::ReduceOp op;
+  std::optional<Combiner> combiner;
+  SmallVector<std::optional<Staged>, 2> staged;
+  Index column, lane, part;
+  /// A loop that the branch being built is known to stay within.
+  std::optional<unsigned> wholeLoop;
+};
+
+} // namespace
+
+/// Whether `value` is zero once the body's arguments in the set `zeros` are.
+static bool isZeroGiven(Value value, uint64_t zeros) {
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    return argument.getArgNumber() < 64 && zeros >> argument.getArgNumber() & 1;
+  Operation *op = value.getDefiningOp();
+  auto isZero = [&](Value operand) { return isZeroGiven(operand, zeros); };
+  // Only a plain element or a constant may stand beside a zero factor: what is
+  // computed from padding may well be infinite.
+  auto isPlain = [](Value factor) {
+    Operation *source = factor.getDefiningOp();
+    return !source || source->getNumOperands() == 0 ||
+           (source->getName().getStringRef().starts_with("arith.ext") &&
+            isa<BlockArgument>(source->getOperand(0)));
+  };
+  StringRef name = op->getName().getStringRef();
+  if (name == "arith.constant") {
+    auto real = op->getAttrOfType<FloatAttr>("value");
+    auto whole = op->getAttrOfType<IntegerAttr>("value");
+    return (real && real.getValue().isZero()) ||
+           (whole && whole.getValue().isZero());
+  }
+  if (name == "arith.select")
+    return llvm::all_of(op->getOperands().drop_front(), isZero);
+  if (name == "arith.mulf" || name == "arith.muli")
+    return llvm::any_of(op->getOperands(), isZero) &&
+           llvm::all_of(op->getOperands(),
+                        [&](Value v) { return isPlain(v) || isZero(v); });
+  return llvm::is_contained({"arith.extf", "arith.extsi", "arith.addf",
+                             "arith.subf", "math.absf", "math.absi"},
+                            name) &&
+         llvm::all_of(op->getOperands(), isZero);
+}
+
+Lowering::Lowering(KernelBuilder &b, const Nest &nest, const Schedule &schedule)
+    : b(b), nest(nest), schedule(schedule), op(nest.op),
+      staged(nest.termCount) {
+  if (op.getCombiner())
+    combiner.emplace(b, op);
+  for (const Nest::Operand &operand : nest.operands)
+    b.bind(operand.buffer);
+  Index thread = b.threadId();
+  column = schedule.rows ? thread / schedule.lanes : thread % schedule.columns;
+  lane = schedule.rows ? thread % schedule.lanes : thread / schedule.columns;
+}
+
+Index Lowering::extent(unsigned loop) {
+  if (nest.openLoop != loop || wholeLoop == loop)
+    return nest.extents[loop];
+  return b.batch() * (nest.extents[loop] / *op.getMaxBatch());
+}
+
+Index Lowering::countOf(const Items &items) {
+  if (items.digits.empty() || nest.openLoop != items.digits.back().loop)
+    return items.count;
+  auto [loop, count, scale] = items.digits.back();
+  return ceilDiv(extent(loop), schedule.tiles[loop] * scale) *
+         (items.count / count);
+}
+
+/// Splits an item's number into `digits`, of which the last may overrun.
+static SmallVector<Index> digitsOf(Index item, ArrayRef<Items::Digit> digits) {
+  SmallVector<Index> values;
+  for (const Items::Digit &digit : digits) {
+    values.push_back(&digit == &digits.back() ? item : item % digit.count);
+    item = item / digit.count;
+  }
+  return values;
+}
+
+void Lowering::addPoints(const Items &items, ArrayRef<Index> digits,
+                         const Predicate &live, Points &points) {
+  bool reduced = &items == &schedule.reduced;
+  Point origin{SmallVector<Index, 0>(nest.extents.size()), live};
+  for (auto [digit, value] : llvm::zip(items.digits, digits))
+    origin.loops[digit.loop] +=
+        value * (digit.scale * schedule.tiles[digit.loop]);
+
+  Points tile = {origin};
+  for (unsigned loop = 0; loop < nest.extents.size(); ++loop) {
+    if (nest.isReduced(loop) != reduced || nest.partLoop == loop)
+      continue;
+    Points grown;
+    for (const Point &point : tile) {
+      for (int64_t i = 0; i < schedule.tiles[loop]; ++i) {
+        Point &next = grown.emplace_back(point);
+        next.loops[loop] += i;
+        next.live &= Predicate::inRange(next.loops[loop], extent(loop));
+      }
+    }
+    tile = std::move(grown);
+  }
+  llvm::append_range(points, tile);
+}
+
+/// The points of `count` items. With `clamp`, an item past the end reads what
+/// the last one does, which spares its loads a check.
+Points Lowering::pointsOf(const Items &items, const Index &first, int64_t count,
+                          int64_t distance, bool clamp) {
+  Points points;
+  Index end = countOf(items);
+  for (int64_t i = 0; i < count; ++i) {
+    Index item = first + i * distance;
+    Predicate live;
+    if (clamp || items.digits.empty()) {
+      live = Predicate::inRange(item, end);
+      item = minOf(item, end - 1);
+    }
+    addPoints(items, digitsOf(item, items.digits), live, points);
+  }
+  return points;
+}
+
+/// Builds `body` for a thread's items, and again for a ragged last item.
+Values Lowering::withItems(const Items &items, const Index &first,
+                           int64_t count, int64_t distance, bool clamp,
+                           function_ref<Values(const Points &)> body) {
+  auto checked = [&] {
+    return body(pointsOf(items, first, count, distance, clamp));
+  };
+  if (!schedule.endsRagged(nest, items))
+    return checked();
+  unsigned loop = items.digits.front().loop;
+  int64_t reach = (count - 1) * distance;
+  Index whole = extent(loop) / schedule.tiles[loop];
+  Predicate inside = Predicate::inRange(first + reach, whole);
+  if (inside.isAlways() || inside.isNever())
+    return checked();
+  return b.ifElse(
+      b.condition(inside),
+      [&] {
+        Index known = b.index(first.fitsI32() ? b.i32(first) : b.i64(first), 0,
+                              whole.max() - 1 - reach);
+        llvm::SaveAndRestore noCheck(wholeLoop,
+                                     nest.openLoop == loop ? loop : wholeLoop);
+        return body(pointsOf(items, known, count, distance, /*clamp=*/false));
+      },
+      checked);
+}
+
+Access Lowering::accessOf(const Nest::Operand &operand, ArrayRef<Index> loops) {
+  Access result = access(operand.view, loops);
+  if (std::optional<unsigned> open = nest.openLoop; open && operand.uses(*open))
+    result.valid &= Predicate::inRange(loops[*open], extent(*open));
+  return result;
+}
+
+SmallVector<Index, 0> Lowering::indicesAt(AffineMap map,
+                                          ArrayRef<Index> loops) {
+  SmallVector<Index, 0> indices, withBatch;
+  if (map.getNumSymbols()) {
+    map = map.replaceDimsAndSymbols({}, b.ops.getAffineDimExpr(loops.size()),
+                                    loops.size() + 1, 0);
+    withBatch.assign(loops);
+    withBatch.push_back(b.batch());
+    loops = withBatch;
+  }
+  for (AffineExpr expression : map.getResults())
+    indices.push_back(evaluate(expression, loops));
+  return indices;
+}
+
+Values Lowering::callRegion(Region &region, Values arguments,
+                            ArrayRef<Index> indices) {
+  if (region.empty())
+    return arguments;
+  for (const Index &index : indices) {
+    bool wide = region.getArgument(arguments.size()).getType().isInteger(64);
+    arguments.push_back(wide ? b.i64(index) : b.i32(index));
+  }
+  return b.inlineRegion(region, arguments);
+}
+
+/// Copies the workgroup's slabs of every term to LDS; gives the thread's
+/// points.
+Points Lowering::stage(const Index &workgroup) {
+  ArrayRef<Items::Digit> digits = schedule.parallel.digits;
+  unsigned loop = digits.back().loop;
+  for (auto [term, copy] : llvm::zip(nest.terms(), staged)) {
+    int64_t slab = slabElements(nest, term, loop),
+            start = term.view.getOffset();
+    int64_t elements = schedule.slabs * schedule.tiles[loop] * slab;
+    copy = Staged::copy(b, b.bind(term.buffer), workgroup * elements + start,
+                        elements, extent(loop) * slab + start);
+  }
+  b.barrier();
+
+  Points points;
+  for (int64_t i = 0; i < schedule.repeat; ++i) {
+    Index item = column + i * schedule.columns;
+    SmallVector<Index> values =
+        digitsOf(minOf(item, schedule.itemsPerGroup - 1), digits);
+    values.back() += workgroup * schedule.slabs;
+    addPoints(schedule.parallel, values,
+              Predicate::inRange(item, schedule.itemsPerGroup), points);
+  }
+  return points;
+}
+
+/// Requests the elements of one step, and lists what it contributes in the
+/// order of the first term's elements, so that each is soon done with.
+std::vector<Contribution> Lowering::plan(const Points &outputs,
+                                         const Points &window,
+                                         MutableArrayRef<Transfers> terms) {
+  bool sums = op.getCombiner() == kernel::Combiner::Sum;
+  DenseMap<uint64_t, bool> vanishes;
+  auto needsMask = [&](const Predicate::Check &check, ArrayRef<Access> reads) {
+    uint64_t zeros = 0;
+    for (auto [i, read] : llvm::enumerate(reads.take_front(32)))
+      zeros |= uint64_t(llvm::is_contained(read.valid.checks(), check)) << i;
+    auto [known, isNew] = vanishes.try_emplace(zeros);
+    if (isNew && sums && zeros)
+      known->second =
+          op.getBody().empty() ||
+          isZeroGiven(op.getBody().front().back().getOperand(0), zeros);
+    return !known->second;
+  };
+
+  std::vector<Contribution> contributions;
+  SmallVector<Index, 0> loops;
+  for (const Point &tap : window) {
+    for (auto [accumulator, output] : llvm::enumerate(outputs)) {
+      loops = output.loops;
+      for (auto [sum, index] : llvm::zip(loops, tap.loops))
+        if (index != 0)
+          sum = index;
+      SmallVector<Access, 2> reads;
+      Predicate valid = tap.live;
+      for (const Nest::Operand &term : nest.terms())
+        valid &= reads.emplace_back(accessOf(term, loops)).valid;
+      if (valid.isNever() || output.live.isNever())
+        continue;
+      Contribution &next = contributions.emplace_back();
+      next.accumulator = accumulator;
+      next.indices = indicesAt(nest.bodyIndices, loops);
+      for (auto [term, read] : llvm::zip(terms, reads))
+        next.elements.push_back(term.add(read));
+      // What an output past the end accumulates is never stored.
+      for (const Predicate::Check &check : valid.checks())
+        if (!llvm::is_contained(output.live.checks(), check) &&
+            needsMask(check, reads))
+          next.valid &= Predicate::inRange(check.value, check.limit);
+    }
+  }
+  if (!combiner->keepsPosition())
+    llvm::stable_sort(contributions, [&](const auto &x, const auto &y) {
+      return terms.front().placeOf(x.elements.front()) <
+             terms.front().placeOf(y.elements.front());
+    });
+  return contributions;
+}
+
+/// Goes backwards, so that among equals the last one taken is the first.
+Partials
+Lowering::foldPositions(ArrayRef<Contribution> contributions,
+                        function_ref<Partial(const Contribution &)> evaluate,
+                        size_t accumulators) {
+  auto argument =
+      dyn_cast<BlockArgument>(op.getBody().front().back().getOperand(1));
+  bool isIndex = argument && argument.getArgNumber() >= nest.termCount;
+  Partials results(accumulators, combiner->identity());
+  std::vector<std::optional<Index>> lowest(accumulators);
+  std::vector<bool> ordered(accumulators, isIndex);
+  for (const Contribution &next : llvm::reverse(contributions)) {
+    size_t i = next.accumulator;
+    if (ordered[i]) {
+      Index position = next.indices[argument.getArgNumber() - nest.termCount];
+      ordered[i] = !lowest[i] || (*lowest[i] - position).min() > 0;
+      lowest[i] = position;
+    }
+    Partial value = evaluate(next);
+    Value valid = next.valid.isAlways() ? Value() : b.condition(next.valid);
+    results[i] = ordered[i] ? combiner->combineEarlier(results[i], value, valid)
+                            : combiner->combine(results[i],
+                                                combiner->masked(value, valid));
+  }
+  return results;
+}
+
+/// Folds `window` into `sofar`, where an empty accumulator is the identity.
+Partials Lowering::step(const Points &outputs, const Points &window,
+                        Partials sofar) {
+  std::vector<Transfers> terms;
+  for (const Nest::Operand &term : nest.terms())
+    terms.emplace_back(b, b.bind(term.buffer));
+  std::vector<Contribution> contributions = plan(outputs, window, terms);
+  for (auto [term, copy] : llvm::zip(terms, staged))
+    term.load(copy);
+
+  std::map<std::pair<std::vector<unsigned>, std::vector<Index>>, Partial> known;
+  auto evaluate = [&](const Contribution &next) {
+    Partial &value =
+        known[{ArrayRef(next.elements).vec(), ArrayRef(next.indices).vec()}];
+    if (value.empty()) {
+      Values elements;
+      for (auto [term, element] : llvm::zip(terms, next.elements))
+        elements.push_back(term.get(element));
+      value = callRegion(op.getBody(), elements, next.indices);
+    }
+    return value;
+  };
+  auto add = [&](Partial &accumulator, const Partial &value) {
+    accumulator =
+        accumulator.empty() ? value : combiner->combine(accumulator, value);
+  };
+
+  if (combiner->keepsPosition()) {
+    for (auto [accumulator, value] : llvm::zip(
+             sofar, foldPositions(contributions, evaluate, outputs.size())))
+      add(accumulator, value);
+    return sofar;
+  }
+  // A window is short, and a chain keeps its products fused and its values
+  // short-lived. Anything else is a tree.
+  std::vector<Partials> leaves(outputs.size());
+  for (const Contribution &next : contributions) {
+    Partial value = evaluate(next);
+    if (!next.valid.isAlways())
+      value = combiner->masked(value, b.condition(next.valid));
+    if (nest.taps.empty())
+      leaves[next.accumulator].push_back(value);
+    else
+      add(sofar[next.accumulator], value);
+  }
+  for (auto [accumulator, values] : llvm::zip(sofar, leaves))
+    if (accumulator.empty() || !values.empty())
+      add(accumulator, combiner->combineAsTree(values));
+  return sofar;
+}
+
+Partials Lowering::reduce(const Points &outputs) {
+  int64_t perGroup = schedule.lanes * schedule.unroll;
+  Index steps = ceilDiv(countOf(schedule.reduced), perGroup * schedule.split);
+  // Threads that the layout leaves over repeat the last lane's work.
+  Index start = part * perGroup + minOf(lane, schedule.lanes - 1);
+  auto stepAt = [&](const Index &number, const Partials &sofar) {
+    return withItems(schedule.reduced,
+                     start + number * (perGroup * schedule.split),
+                     schedule.unroll, schedule.lanes, /*clamp=*/false,
+                     [&](const Points &window) {
+                       return Combiner::flatten(step(outputs, window, sofar));
+                     });
+  };
+  if (schedule.steps == 1)
+    return combiner->unflatten(stepAt(0, Partials(outputs.size())));
+
+  Values identities =
+      Combiner::flatten(Partials(outputs.size(), combiner->identity()));
+  auto loopFrom = [&](const Index &first, const Index &count) {
+    return b.loop(count, identities, [&](const Index &i, ValueRange carried) {
+      return stepAt(first + i, combiner->unflatten(carried));
+    });
+  };
+  if (!schedule.sumsInBlocks(nest))
+    return combiner->unflatten(loopFrom(0, steps));
+
+  int64_t block = std::ceil(std::sqrt(schedule.steps));
+  return combiner->unflatten(b.loop(
+      ceilDiv(steps, block), identities,
+      [&](const Index &i, ValueRange carried) {
+        Partials sums = combiner->unflatten(carried);
+        Values next = loopFrom(i * block, minOf(steps - i * block, block));
+        for (auto [sum, more] : llvm::zip(sums, combiner->unflatten(next)))
+          sum = combiner->combine(sum, more);
+        return Combiner::flatten(sums);
+      }));
+}
+
+void Lowering::finish(const Points &outputs, const Partials &results) {
+  std::vector<Transfers> reads, writes;
+  std::vector<SmallVector<unsigned>> elements(outputs.size());
+  for (const Nest::Operand &input : nest.inputs()) {
+    Transfers &read = reads.emplace_back(b, b.bind(input.buffer));
+    for (auto [point, numbers] : llvm::zip(outputs, elements))
+      numbers.push_back(read.add(accessOf(input, point.loops)));
+    read.load();
+  }
+  for (const Nest::Operand &output : nest.outputs())
+    writes.emplace_back(b, b.bind(output.buffer));
+
+  for (auto [point, result, numbers] : llvm::zip(outputs, results, elements)) {
+    if (point.live.isNever())
+      continue;
+    Values arguments(result.begin(), result.end());
+    for (auto [read, number] : llvm::zip(reads, numbers))
+      arguments.push_back(read.get(number));
+    Values values = callRegion(op.getEpilogue(), arguments,
+                               indicesAt(nest.epilogueIndices, point.loops));
+    SmallVector<Index, 0> loops = point.loops;
+    if (nest.partLoop)
+      loops[*nest.partLoop] = part;
+    for (auto [output, write, value] :
+         llvm::zip(nest.outputs(), writes, values)) {
+      Access place = access(output.view, loops);
+      place.valid &= point.live;
+      write.add(place, value);
+    }
+  }
+  for (Transfers &write : writes)
+    write.store();
+}
+
+void Lowering::computeOutputs(const Points &outputs) {
+  if (!combiner)
+    return finish(outputs, Partials(outputs.size()));
+  Partials results =
+      combiner->acrossLanes(reduce(outputs), schedule, column, lane);
+  b.when(Predicate::equal(lane, 0), [&] { finish(outputs, results); });
+}
+
+void Lowering::run() {
+  Index groups = ceilDiv(countOf(schedule.parallel), schedule.itemsPerGroup);
+  b.forEachWorkgroup(groups * schedule.split, [&](const Index &number) {
+    // Neighbouring workgroups read neighbouring memory.
+    bool partsFirst = schedule.rows || !groups.isConstant();
+    Index workgroup = partsFirst ? number / schedule.split : number % groups;
+    part = partsFirst ? number % schedule.split : number / groups;
+    if (schedule.stage)
+      return computeOutputs(stage(workgroup));
+    Index first = workgroup * schedule.itemsPerGroup + column;
+    // Lanes that must meet cannot take different branches.
+    if (schedule.lanes > 1)
+      return computeOutputs(pointsOf(schedule.parallel, first, schedule.repeat,
+                                     schedule.columns, /*clamp=*/true));
+    withItems(schedule.parallel, first, schedule.repeat, schedule.columns,
+              /*clamp=*/true, [&](const Points &outputs) {
+                computeOutputs(outputs);
+                return Values();
+              });
+  });
+}
+
+void reduce::lower(const KernelSite &site, const Config &config) {
+  Nest nest(cast<kernel::ReduceOp>(site.form));
+  Parameters parameters = Parameters::of(config);
+  parameters.split = nest.partLoop ? nest.extents[*nest.partLoop] : 1;
+  Schedule schedule(nest, parameters, site.target);
+  std::unique_ptr<KernelBuilder> b =
+      KernelBuilder::create(site, schedule.threads);
+  Lowering(*b, nest, schedule).run();
+  b->finish();
+}

@@ -1,0 +1,74 @@
+// A kernel.reduce's loops, merged where memory allows and put in memory order.
+
+#ifndef DNN_CONVERSION_KERNELTOGPU_REDUCE_NEST_H
+#define DNN_CONVERSION_KERNELTOGPU_REDUCE_NEST_H
+
+#include "dnn/Dialect/Kernel/ReduceOp.h"
+
+namespace dnn::reduce {
+
+/// The widest access, in bytes.
+inline constexpr int kVectorBytes = 16;
+
+/// Loops keep the op's numbers; one that was merged away has extent 1.
+struct Nest {
+  explicit Nest(kernel::ReduceOp op);
+
+  struct Operand {
+    Value buffer;
+    kernel::ViewAttr view;
+    int elementBytes;
+
+    /// The size of the tensor behind the view.
+    double bytes() const;
+    bool uses(unsigned loop) const {
+      return view.getMap().isFunctionOfDim(loop);
+    }
+    /// How many elements one step of `loop` moves, on average.
+    double stride(unsigned loop) const;
+    /// The coordinate that is exactly `loop`, if no other depends on it.
+    std::optional<unsigned> coordinateOf(unsigned loop) const;
+  };
+
+  bool isReduced(unsigned loop) const { return roles[loop] == 'r'; }
+  ArrayRef<Operand> terms() const {
+    return ArrayRef(operands).take_front(termCount);
+  }
+  ArrayRef<Operand> inputs() const {
+    return ArrayRef(operands).slice(termCount, inputCount);
+  }
+  ArrayRef<Operand> outputs() const {
+    return ArrayRef(operands).drop_front(termCount + inputCount);
+  }
+
+  mutable kernel::ReduceOp op;
+  StringRef roles;
+  SmallVector<int64_t> extents;
+  SmallVector<Operand> operands;
+  size_t termCount, inputCount;
+  /// Never null.
+  AffineMap bodyIndices, epilogueIndices;
+  std::optional<unsigned> openLoop, partLoop;
+  /// Of the result and its position together.
+  int accumulatorWords = 0;
+
+  /// The loops that run, innermost in memory first. Where loops add up to one
+  /// coordinate, the longest is a main loop and the others are a window's taps.
+  SmallVector<unsigned> mainLoops, taps;
+  /// For each loop: a tile that is a multiple of this makes the loop's
+  /// quotients and remainders constants.
+  SmallVector<int64_t> periods;
+  /// Whether a large operand is contiguous along the second main loop instead
+  /// of the first.
+  bool transposes = false;
+
+private:
+  void simplifyViews();
+  bool merge(unsigned outer, unsigned inner);
+  void orderLoops();
+  const Operand &largest() const;
+};
+
+} // namespace dnn::reduce
+
+#endif // DNN_CONVERSION_KERNELTOGPU_REDUCE_NEST_H

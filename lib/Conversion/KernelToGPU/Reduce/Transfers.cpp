@@ -1,0 +1,121 @@
+// Groups accesses into vectors, and stages short rows through LDS.
+
+#include "Transfers.h"
+#include "Nest.h"
+
+using namespace dnn;
+using namespace dnn::reduce;
+
+/// The widest vector of `buffer` that may start at each of `offsets`.
+static int alignedWidth(const Buffer &buffer, ArrayRef<Index> offsets) {
+  int width = kVectorBytes / bytesOf(buffer.elementType);
+  for (const Index &offset : offsets)
+    while (!offset.isMultipleOf(width))
+      width /= 2;
+  return width;
+}
+
+Staged Staged::copy(KernelBuilder &b, const Buffer &buffer, const Index &first,
+                    int64_t elements, const Index &end) {
+  int bytes = bytesOf(buffer.elementType);
+  int width = alignedWidth(buffer, {first, elements, end});
+  Staged staged{first, elements, b.allocateShared(elements * bytes)};
+  SmallVector<std::pair<Index, Value>> pieces;
+  for (int64_t i = 0; i < elements / width; i += b.threads) {
+    Index at = (b.threadId() + i) * width;
+    pieces.emplace_back(at, b.load(buffer, first + at, width,
+                                   Predicate::inRange(at, elements) &
+                                       Predicate::inRange(first + at, end)));
+  }
+  for (const std::pair<Index, Value> &piece : pieces)
+    b.when(Predicate::inRange(piece.first, elements), [&] {
+      b.storeShared(piece.first * bytes + staged.ldsOffset, piece.second);
+    });
+  return staged;
+}
+
+unsigned Transfers::add(const Access &access, Value value) {
+  if (access.valid.isNever()) {
+    elements.push_back({b.zero(storageType(buffer.elementType))});
+    return elements.size() - 1;
+  }
+  int64_t distance = access.offset.constant();
+  Index base = access.offset - distance;
+  auto [group, isNewGroup] =
+      groupOf.try_emplace({base, access.valid.checks().vec()}, groups.size());
+  if (isNewGroup)
+    groups.push_back({base, access.valid, {}});
+  auto [element, isNew] =
+      groups[group->second].elements.try_emplace(distance, elements.size());
+  if (isNew)
+    elements.push_back({value, distance});
+  return element->second;
+}
+
+void Transfers::cover(const Group &group, int64_t first, int width, bool gaps,
+                      Visitor visit) {
+  auto begin = group.elements.lower_bound(first),
+       middle = group.elements.lower_bound(first + width / 2),
+       end = group.elements.lower_bound(first + width);
+  if (begin == end)
+    return;
+  // An aligned run with one element in the buffer lies wholly within it if the
+  // buffer ends on such a run.
+  if (std::distance(begin, end) == width ||
+      (gaps && begin != middle && middle != end &&
+       buffer.elements % width == 0))
+    return visit(group, first, width);
+  cover(group, first, width / 2, gaps, visit);
+  cover(group, first + width / 2, width / 2, gaps, visit);
+}
+
+void Transfers::cover(bool gaps, Visitor visit) {
+  for (const Group &group : groups) {
+    int width = alignedWidth(buffer, group.base);
+    for (auto next = group.elements.begin(); next != group.elements.end();) {
+      int64_t first = llvm::divideFloorSigned(next->first, width) * width;
+      cover(group, first, width, gaps, visit);
+      next = group.elements.lower_bound(first + width);
+    }
+  }
+}
+
+Value Transfers::loadStaged(const Staged &staged, const Index &offset,
+                            int width, const Predicate &valid) {
+  Type type = vectorOf(storageType(buffer.elementType), width);
+  Index at = minOf(maxOf(offset - staged.first, 0), staged.elements - width);
+  Value loaded =
+      b.loadShared(type, at * bytesOf(buffer.elementType) + staged.ldsOffset);
+  return valid.isAlways() ? loaded
+                          : b.select(b.condition(valid), loaded, b.zero(type));
+}
+
+void Transfers::load(const std::optional<Staged> &staged) {
+  // With an open batch the buffer may end anywhere.
+  bool gaps = !b.form->hasAttr("max_batch");
+  cover(gaps, [&](const Group &group, int64_t first, int width) {
+    Index offset = group.base + first;
+    Value vector = staged ? loadStaged(*staged, offset, width, group.valid)
+                          : b.load(buffer, offset, width, group.valid);
+    for (auto [distance, element] :
+         llvm::make_range(group.elements.lower_bound(first),
+                          group.elements.lower_bound(first + width)))
+      elements[element] = {vector, distance, int(distance - first)};
+  });
+}
+
+Value Transfers::get(unsigned number) {
+  Element &element = elements[number];
+  if (element.lane >= 0)
+    element.value = b.slice(element.value, std::exchange(element.lane, -1));
+  return element.value;
+}
+
+void Transfers::store() {
+  cover(/*gaps=*/false, [&](const Group &group, int64_t first, int width) {
+    Values parts;
+    for (int i = 0; i < width; ++i)
+      parts.push_back(elements[group.elements.at(first + i)].value);
+    b.store(buffer, group.base + first, b.concat(parts), group.valid);
+  });
+}
