@@ -15,11 +15,9 @@ struct Job {
   miopen::Direction direction = miopen::Direction::Forward;
   std::string place; ///< "file:line" of its first appearance.
   int64_t count = 1; ///< How often the input holds it.
-  /// Absent for a function of an .mlir file.
-  std::optional<miopen::Problem> imported;
-  /// For a function of an .mlir file, a module that holds it alone.
+  /// For a function of an .mlir file, a module that holds it alone. Else empty,
+  /// and miopen::parseProblem(problem) gives the problem.
   std::string source;
-  std::optional<int64_t> maxBatch;    ///< Leaves `imported`'s batch open.
   std::optional<double> findDbTimeMs; ///< The best time in its find-db record.
 };
 
@@ -37,7 +35,6 @@ struct Inputs {
 struct InputOptions {
   std::vector<miopen::Direction> directions; ///< Empty: all.
   miopen::Overrides overrides;
-  std::optional<int64_t> maxBatch;
 
   /// Adds --direction, --batch, --max-batch, --type and --layout.
   void addFlags(FlagSet &flags);

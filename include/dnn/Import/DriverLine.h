@@ -11,6 +11,7 @@ namespace dnn::miopen {
 /// What the user asks of every problem, whatever its line says.
 struct Overrides {
   std::optional<int64_t> batch;
+  bool openBatch = false;
   std::optional<DataType> type;
   std::optional<bool> channelsLast; ///< NHWC or NDHWC, else NCHW or NCDHW.
 };
@@ -38,6 +39,9 @@ enum class BaseKind {
   Unknown
 };
 BaseKind classifyBase(llvm::StringRef base);
+
+/// "; did you mean ...?" if `base` is near a supported one, or else "".
+std::string suggestBase(llvm::StringRef base);
 
 } // namespace dnn::miopen
 

@@ -123,7 +123,15 @@ struct Problem {
   DataType type = DataType::F32;
   DataType resultType = DataType::F32;
   bool tf32 = false;
+  /// The batch is given at launch; the operator holds its maximum.
+  bool openBatch = false;
 };
+
+/// What an operator on `type` gives unless asked otherwise.
+DataType getDefaultResultType(DataType type);
+
+/// The leading axis of the operator's input.
+int64_t getBatch(const Problem &problem);
 
 struct Operand {
   llvm::StringRef name;
@@ -147,6 +155,9 @@ std::string getCanonicalText(const Problem &problem);
 /// A C identifier that depends only on the canonical text, such as
 /// conv_fwd_f16_2x64x28x28_k64_3x3_1a2b3c4d5e6f.
 std::string getEntryName(const Problem &problem);
+
+/// A few words for a table, such as "conv f16 NHWC 2x64x28x28 k64 3x3 /2".
+std::string getSummary(const Problem &problem);
 
 /// "fwd", "bwd_data" or "bwd_weight".
 llvm::StringRef getName(Direction direction);

@@ -1,0 +1,195 @@
+// The conv and CBAInfer driver lines.
+
+#include "LineFlags.h"
+
+namespace dnn::miopen {
+namespace {
+
+constexpr FlagSpec::Kind kText = FlagSpec::Text, kReal = FlagSpec::Real;
+
+constexpr FlagSpec kShapeFlags[] = {{'c', "in_channels", "3"},
+                                    {'k', "out_channels", "32"},
+                                    {'H', "in_h", "32"},
+                                    {'W', "in_w", "32"},
+                                    {'y', "fil_h", "3"},
+                                    {'x', "fil_w", "3"},
+                                    {'u', "conv_stride_h", "1"},
+                                    {'v', "conv_stride_w", "1"},
+                                    {'p', "pad_h", "0"},
+                                    {'q', "pad_w", "0"},
+                                    {'l', "dilation_h", "1"},
+                                    {'j', "dilation_w", "1"},
+                                    {'g', "group_count", "1"},
+                                    {'r', "pad_val", "0", kReal},
+                                    {'z', "pad_mode", "default", kText},
+                                    {'I', "in_layout", "", kText},
+                                    {'f', "fil_layout", "", kText},
+                                    {'O', "out_layout", "", kText},
+                                    {'S', "solution", "", kText}};
+
+constexpr FlagSpec kConvFlags[] = {{'n', "batchsize", "100"},
+                                   {'_', "spatial_dim", "2"},
+                                   {'!', "in_d", "32"},
+                                   {'@', "fil_d", "3"},
+                                   {'#', "conv_stride_d", "1"},
+                                   {'$', "pad_d", "0"},
+                                   {'^', "dilation_d", "1"},
+                                   {'%', "trans_output_pad_d", "0"},
+                                   {'Y', "trans_output_pad_h", "0"},
+                                   {'X', "trans_output_pad_w", "0"},
+                                   {'F', "forw", "0"},
+                                   {'m', "mode", "conv", kText},
+                                   {'b', "bias", "", kText},
+                                   {'Z', "tensor_vect", "0"},
+                                   {'L', "vector_length", "1"},
+                                   {'U', "in_cast_type", "-1", kText},
+                                   {'R', "wei_cast_type", "-1", kText},
+                                   {'T', "out_cast_type", "-1", kText},
+                                   // These change nothing in the problem.
+                                   {'s', "search", "0"},
+                                   {'P', "printconv", "1"},
+                                   {'o', "dump_output", "0"},
+                                   {'G', "gpualloc", "0"},
+                                   {'C', "verification_cache", "", kText},
+                                   {'d', "in_data", "", kText},
+                                   {'e', "weights", "", kText},
+                                   {'a', "in_bias", "", kText},
+                                   {'D', "dout_data", "", kText}};
+
+constexpr FlagSpec kFusionFlags[] = {
+    {'n', "batchsize", "32"},   {'F', "fusion_mode", "0"},
+    {'m', "activMode", "3"},    {'M', "bnMode", "0"},
+    {'A', "alpha", "1", kReal}, {'B', "beta", "0", kReal},
+    {'G', "gamma", "1", kReal}};
+
+/// The values of <stem>_d (in 3-D), <stem>_h and <stem>_w.
+Dims readSpatial(LineFlags &flags, StringRef stem, size_t rank) {
+  Dims values;
+  for (char axis : StringRef("dhw").take_back(rank))
+    values.push_back(flags.integer((stem + "_" + Twine(axis)).str()));
+  return values;
+}
+
+Conv readShape(LineFlags &flags, size_t rank, bool transposed) {
+  Conv conv;
+  conv.transposed = transposed;
+  conv.batch = flags.integer("batchsize");
+  conv.inChannels = flags.integer("in_channels");
+  conv.outChannels = flags.integer("out_channels");
+  conv.groups = std::max<int64_t>(flags.integer("group_count"), 1);
+  conv.input = readSpatial(flags, "in", rank);
+  conv.filter = readSpatial(flags, "fil", rank);
+  conv.stride = readSpatial(flags, "conv_stride", rank);
+  conv.pad = readSpatial(flags, "pad", rank);
+  conv.dilation = readSpatial(flags, "dilation", rank);
+  conv.outputPad =
+      transposed ? readSpatial(flags, "trans_output_pad", rank) : Dims(rank, 0);
+  for (auto [name, layout] : {std::pair("in_layout", &conv.inLayout),
+                              std::pair("fil_layout", &conv.filterLayout),
+                              std::pair("out_layout", &conv.outLayout)})
+    *layout = flags.layout(name, flags.text(name), rank);
+  if (flags.real("pad_val") != 0)
+    flags.refuseValue("pad_val", "only zero padding is supported");
+
+  size_t padMode = flags.choice("pad_mode", {"default", "same", "valid"});
+  Dims ones(rank, 1);
+  if (padMode != 0 && !transposed &&
+      (conv.dilation == ones || conv.filter == ones))
+    for (size_t i = 0; i < rank; ++i)
+      conv.pad[i] = padMode == 1 ? getSamePadding(conv.input[i], conv.filter[i],
+                                                  conv.stride[i])
+                                 : 0;
+  return conv;
+}
+
+/// The logger prints a dimension of the weights as a transposed line's -k.
+void mendLoggedTranspose(LineFlags &flags, Conv &conv) {
+  if (conv.outChannels == conv.inChannels)
+    flags.warnings.emplace_back(
+        "this transposed line is ambiguous: before ROCm 6.0 the log repeats -c "
+        "as -k, so check -k against the model");
+  if (conv.groups > 1 && conv.groups <= kMaxExtent && conv.outChannels >= 1 &&
+      conv.outChannels <= kMaxExtent) {
+    conv.outChannels *= conv.groups;
+    flags.warnings.emplace_back("the log gives a transposed line's -k for one "
+                                "group, so it was multiplied by -g");
+  }
+  if (conv.stride != Dims(conv.stride.size(), 1) &&
+      !flags.has("trans_output_pad_h"))
+    flags.warnings.emplace_back(
+        "the log omits a transposed line's output padding, so it was taken as "
+        "0; add -Y and -X if the model has one");
+}
+
+void refuseUnsupportedForms(LineFlags &flags, DataType type) {
+  if (flags.integer("tensor_vect") != 0 || flags.integer("vector_length") != 1)
+    flags.refuse("vectorised layouts (-Z, -L: NCHWc) are not supported");
+  for (StringRef name : {"in_cast_type", "wei_cast_type", "out_cast_type"}) {
+    // After the first, these are in the order of DataType.
+    size_t cast =
+        flags.choice(name, {"-1", "fp32", "fp16", "bf16", "fp8", "bf8"});
+    if (cast != 0 && static_cast<DataType>(cast - 1) != type)
+      flags.refuseValue(name, "casts are not supported; for tensors that are "
+                              "stored in 8 bits, use convfp8 or convbfp8");
+  }
+}
+
+void readActivation(LineFlags &flags, Conv &conv) {
+  using enum Activation;
+  conv.activation = static_cast<Activation>(flags.integer("activMode", 0, 9));
+  // A parameter that the function ignores must not tell problems apart.
+  if (conv.activation == Tanh || conv.activation >= Power)
+    conv.alpha = flags.real("alpha");
+  if (conv.activation == Tanh || conv.activation == Power)
+    conv.beta = flags.real("beta");
+  if (conv.activation == Power)
+    conv.gamma = flags.real("gamma");
+}
+
+} // namespace
+
+Problems parseConv(LineFlags &flags, Problem problem) {
+  flags.read({kConvFlags, kShapeFlags});
+  size_t rank = flags.integer("spatial_dim", 2, 3);
+  Conv conv = readShape(flags, rank, flags.choice("mode", {"conv", "trans"}));
+  if (conv.transposed && flags.logged)
+    mendLoggedTranspose(flags, conv);
+  refuseUnsupportedForms(flags, problem.type);
+  bool bias = !flags.text("bias").empty() && flags.integer("bias") != 0;
+
+  int64_t directions = flags.integer("forw", 0, 7);
+  if (directions == 0)
+    directions = problem.type == DataType::I8 ? 1 : 7;
+  Problems problems;
+  for (int bit = 0; bit < 3; ++bit) {
+    if (!(directions >> bit & 1))
+      continue;
+    problem.direction = static_cast<Direction>(bit);
+    conv.bias = bias && problem.direction != Direction::BackwardData;
+    problem.op = conv;
+    problems.push_back(problem);
+  }
+  return problems;
+}
+
+Problems parseFusion(LineFlags &flags, Problem problem) {
+  flags.read({kFusionFlags, kShapeFlags});
+  static constexpr StringRef chains[] = {"cbna", "cna", "na", "cn",
+                                         "cba",  "ca",  "cb"};
+  StringRef chain = chains[flags.integer("fusion_mode", 0, 6)];
+  if (!chain.contains('c'))
+    flags.refuseValue("fusion_mode",
+                      "a batch norm without a convolution is not supported");
+
+  Conv conv = readShape(flags, 2, false);
+  conv.bias = chain.contains('b');
+  if (chain.contains('n'))
+    conv.batchNorm =
+        flags.boolean("bnMode") ? BatchNorm::Spatial : BatchNorm::PerActivation;
+  if (chain.contains('a'))
+    readActivation(flags, conv);
+  problem.op = std::move(conv);
+  return {std::move(problem)};
+}
+
+} // namespace dnn::miopen

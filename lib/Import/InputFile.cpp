@@ -1,0 +1,313 @@
+// Streams a file as UTF-8, whatever its compression and encoding.
+
+#include "dnn/Import/InputFile.h"
+
+#include "Text.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <bzlib.h>
+
+namespace dnn::miopen {
+using llvm::Error;
+using llvm::Expected;
+
+static constexpr size_t kChunkBytes = size_t{64} << 10;
+
+class ByteStream {
+public:
+  virtual ~ByteStream() = default;
+  /// Replaces `chunk` with the next bytes, which are none only at the end.
+  virtual Error read(std::string &chunk) = 0;
+};
+
+namespace {
+
+class FileStream : public ByteStream {
+public:
+  explicit FileStream(llvm::sys::fs::file_t file) : file(file) {}
+  ~FileStream() override {
+    if (file != llvm::sys::fs::getStdinHandle())
+      (void)llvm::sys::fs::closeFile(file);
+  }
+
+  Error read(std::string &chunk) override {
+    chunk.resize(kChunkBytes);
+    Expected<size_t> size =
+        llvm::sys::fs::readNativeFile(file, {chunk.data(), chunk.size()});
+    if (!size)
+      return size.takeError();
+    chunk.resize(*size);
+    return Error::success();
+  }
+
+private:
+  llvm::sys::fs::file_t file;
+};
+
+class MemoryStream : public ByteStream {
+public:
+  explicit MemoryStream(StringRef bytes) : bytes(bytes) {}
+
+  Error read(std::string &chunk) override {
+    chunk = bytes.take_front(kChunkBytes);
+    bytes = bytes.substr(kChunkBytes);
+    return Error::success();
+  }
+
+private:
+  StringRef bytes;
+};
+
+/// Reads several streams in a row too, as pbzip2 and cat write them.
+class Bzip2Stream : public ByteStream {
+public:
+  Bzip2Stream(std::string head, std::unique_ptr<ByteStream> rest)
+      : input(std::move(head)), rest(std::move(rest)) {}
+  ~Bzip2Stream() override {
+    if (inStream)
+      BZ2_bzDecompressEnd(&state);
+  }
+
+  Error read(std::string &chunk) override {
+    chunk.clear();
+    while (chunk.empty()) {
+      if (used == input.size()) {
+        if (Error error = rest->read(input))
+          return error;
+        used = 0;
+      }
+      if (!inStream && input.empty())
+        break;
+      if (!inStream && BZ2_bzDecompressInit(&state, 0, 0) != BZ_OK)
+        return refuse("out of memory");
+      inStream = true;
+      chunk.resize(kChunkBytes);
+      state.next_in = input.data() + used;
+      state.avail_in = input.size() - used;
+      state.next_out = chunk.data();
+      state.avail_out = chunk.size();
+      int status = BZ2_bzDecompress(&state);
+      used = input.size() - state.avail_in;
+      chunk.resize(chunk.size() - state.avail_out);
+      if (status == BZ_STREAM_END) {
+        BZ2_bzDecompressEnd(&state);
+        inStream = false;
+      } else if (status != BZ_OK) {
+        return refuse("the bzip2 data is damaged");
+      } else if (input.empty() && chunk.empty()) {
+        return refuse("the bzip2 data is cut short");
+      }
+    }
+    return Error::success();
+  }
+
+private:
+  std::string input;
+  std::unique_ptr<ByteStream> rest;
+  size_t used = 0;
+  bz_stream state{};
+  bool inStream = false;
+};
+
+struct WideEncoding {
+  size_t width;
+  bool bigEndian;
+};
+
+/// Converts UTF-16 or UTF-32.
+class WideStream : public ByteStream {
+public:
+  WideStream(std::string head, std::unique_ptr<ByteStream> rest,
+             WideEncoding encoding)
+      : input(std::move(head)), rest(std::move(rest)), encoding(encoding) {}
+
+  Error read(std::string &chunk) override {
+    chunk.clear();
+    while (true) {
+      size_t at = 0;
+      for (; at + encoding.width <= input.size(); at += encoding.width)
+        append(getUnit(at), chunk);
+      input.erase(0, at);
+      if (!chunk.empty())
+        return Error::success();
+      std::string more;
+      if (Error error = rest->read(more))
+        return error;
+      if (more.empty())
+        return Error::success();
+      input += more;
+    }
+  }
+
+private:
+  uint32_t getUnit(size_t at) const {
+    uint32_t unit = 0;
+    for (size_t i = 0; i < encoding.width; ++i)
+      unit = unit << 8 |
+             static_cast<uint8_t>(
+                 input[at + (encoding.bigEndian ? i : encoding.width - 1 - i)]);
+    return unit;
+  }
+
+  void append(uint32_t unit, std::string &chunk) {
+    uint32_t high = std::exchange(highSurrogate, 0);
+    if (unit >> 10 == 0xD800 >> 10) {
+      highSurrogate = unit;
+      return;
+    }
+    if (high && unit >> 10 == 0xDC00 >> 10)
+      unit = 0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF));
+    char bytes[UNI_MAX_UTF8_BYTES_PER_CODE_POINT], *end = bytes;
+    if (llvm::ConvertCodePointToUTF8(unit, end))
+      chunk.append(bytes, end);
+    else
+      chunk += "\uFFFD";
+  }
+
+  std::string input;
+  std::unique_ptr<ByteStream> rest;
+  WideEncoding encoding;
+  uint32_t highSurrogate = 0;
+};
+
+/// Goes by the byte order mark, or else by the zeros between ASCII letters.
+std::optional<WideEncoding> detectWideEncoding(StringRef head) {
+  if (head.size() < 4)
+    return std::nullopt;
+  if (head.starts_with(StringRef("\xFF\xFE\0\0", 4)))
+    return WideEncoding{4, false};
+  if (head.starts_with(StringRef("\0\0\xFE\xFF", 4)))
+    return WideEncoding{4, true};
+  if (head.starts_with("\xFF\xFE") ||
+      (head[0] && !head[1] && head[2] && !head[3]))
+    return WideEncoding{2, false};
+  if (head.starts_with("\xFE\xFF") ||
+      (!head[0] && head[1] && !head[2] && head[3]))
+    return WideEncoding{2, true};
+  return std::nullopt;
+}
+
+} // namespace
+
+InputFile::InputFile(StringRef name, std::unique_ptr<ByteStream> stream)
+    : name(name), stream(std::move(stream)) {}
+InputFile::InputFile(InputFile &&) noexcept = default;
+InputFile::~InputFile() = default;
+
+Expected<InputFile> InputFile::open(StringRef path) {
+  if (path == "-")
+    return decode({"<stdin>", std::make_unique<FileStream>(
+                                  llvm::sys::fs::getStdinHandle())});
+  Expected<llvm::sys::fs::file_t> file =
+      llvm::sys::fs::openNativeFileForRead(path);
+  if (!file)
+    return refuse(path + ": " + llvm::toString(file.takeError()));
+  return decode({path, std::make_unique<FileStream>(*file)});
+}
+
+Expected<InputFile> InputFile::fromMemory(StringRef name, StringRef bytes) {
+  return decode({name, std::make_unique<MemoryStream>(bytes)});
+}
+
+Expected<InputFile> InputFile::decode(InputFile file) {
+  if (Error error = file.readHead())
+    return error;
+  static constexpr std::pair<StringRef, StringRef> otherCompressors[] = {
+      {"\x1F\x8B", "gzip"},
+      {"\xFD"
+       "7zXZ",
+       "xz"},
+      {"\x28\xB5\x2F\xFD", "zstd"}};
+  for (auto [magic, tool] : otherCompressors)
+    if (file.getHead().starts_with(magic))
+      return refuse(file.name + ": the file is compressed with " + tool +
+                    "; pipe it through '" + tool + " -dc' and give - as input");
+  if (file.getHead().starts_with("BZh")) {
+    file.stream = std::make_unique<Bzip2Stream>(std::move(file.head),
+                                                std::move(file.stream));
+    if (Error error = file.readHead())
+      return error;
+  }
+  if (std::optional<WideEncoding> encoding = detectWideEncoding(file.head)) {
+    file.stream = std::make_unique<WideStream>(
+        std::move(file.head), std::move(file.stream), *encoding);
+    if (Error error = file.readHead())
+      return error;
+  }
+  if (constexpr StringRef mark = "\uFEFF"; file.getHead().starts_with(mark))
+    file.head.erase(0, mark.size());
+  return file;
+}
+
+Error InputFile::read(std::string &chunk) {
+  if (Error error = stream->read(chunk))
+    return refuse(name + ": " + llvm::toString(std::move(error)));
+  // A terminal gives its end of file only once.
+  if (chunk.empty())
+    stream = std::make_unique<MemoryStream>("");
+  return Error::success();
+}
+
+Error InputFile::readHead() {
+  head.clear();
+  std::string chunk;
+  do {
+    if (Error error = read(chunk))
+      return error;
+    head += chunk;
+  } while (!chunk.empty() && head.size() < kChunkBytes);
+  return Error::success();
+}
+
+Expected<std::string> InputFile::readAll(size_t maxBytes) {
+  std::string all = std::move(head), chunk;
+  do {
+    if (Error error = read(chunk))
+      return error;
+    if (all.size() + chunk.size() > maxBytes)
+      return refuse(name + ": the file is larger than the limit of " +
+                    Twine(maxBytes >> 20) + " MiB");
+    all += chunk;
+  } while (!chunk.empty());
+  return all;
+}
+
+Error InputFile::forEachLine(llvm::function_ref<void(const Line &)> visit) {
+  // A lone CR ends a line, as after a progress bar. It is counted, as editors
+  // count, only in a file that has no LF.
+  bool countReturns = !getHead().contains('\n');
+  std::string chunk = std::move(head), line;
+  size_t number = 1, length = 0;
+  char previous = 0;
+  while (!chunk.empty()) {
+    for (StringRef rest = chunk; !rest.empty();) {
+      StringRef part =
+          rest.take_until([](char c) { return c == '\n' || c == '\r'; });
+      line += part.take_front(kMaxLineBytes - line.size());
+      length += part.size();
+      if (length > 64 * kMaxLineBytes)
+        return refuse(name + ":" + Twine(number) +
+                      ": the line is longer than 64 MiB, so this is not a log");
+      if (part.size() == rest.size()) {
+        previous = 0;
+        break;
+      }
+      char end = rest[part.size()];
+      rest = rest.drop_front(part.size() + 1);
+      bool afterReturn = std::exchange(previous, end) == '\r' && length == 0;
+      if (!afterReturn)
+        visit({number, line, length > kMaxLineBytes, true});
+      number += end == '\r' ? countReturns : !(afterReturn && countReturns);
+      line.clear();
+      length = 0;
+    }
+    if (Error error = read(chunk))
+      return error;
+  }
+  if (length)
+    visit({number, line, length > kMaxLineBytes, false});
+  return Error::success();
+}
+
+} // namespace dnn::miopen

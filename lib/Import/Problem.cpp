@@ -1,0 +1,272 @@
+// The sizes and operands of a problem.
+
+#include "dnn/Import/Problem.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <numeric>
+
+namespace dnn::miopen {
+using llvm::StringRef;
+
+StringRef getName(Direction direction) {
+  static constexpr StringRef names[] = {"fwd", "bwd_data", "bwd_weight"};
+  return names[static_cast<int>(direction)];
+}
+
+StringRef getName(DataType type) {
+  static constexpr StringRef names[] = {"f32", "f16", "bf16", "fp8", "bf8",
+                                        "i8",  "i16", "i32",  "i64"};
+  return names[static_cast<int>(type)];
+}
+
+int64_t getByteWidth(DataType type) {
+  static constexpr int64_t widths[] = {4, 2, 2, 1, 1, 1, 2, 4, 8};
+  return widths[static_cast<int>(type)];
+}
+
+DataType getDefaultResultType(DataType type) {
+  if (type == DataType::I8)
+    return DataType::I32;
+  return getByteWidth(type) == 1 ? DataType::F16 : type;
+}
+
+int64_t getBatch(const Problem &problem) {
+  return std::visit(
+      [](const auto &op) {
+        if constexpr (requires { op.batch; })
+          return op.batch;
+        else
+          return op.shape.front();
+      },
+      problem.op);
+}
+
+Dims getStrides(const Dims &shape, const Layout &layout) {
+  if (!layout.strides.empty())
+    return layout.strides;
+  Dims order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  StringRef logical = shape.size() == 5 ? "NCDHW" : "NCHW";
+  for (auto [position, letter] : llvm::enumerate(layout.name))
+    order[position] = logical.find(letter);
+  Dims strides(shape.size());
+  uint64_t stride = 1; // Unsigned: validate() sees shapes that overflow.
+  for (int64_t axis : llvm::reverse(order)) {
+    strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  return strides;
+}
+
+Dims Conv::output() const {
+  Dims result;
+  for (size_t i = 0; i < input.size(); ++i) {
+    int64_t span = dilation[i] * (filter[i] - 1) + 1;
+    int64_t size = transposed ? stride[i] * (input[i] - 1) + span - 2 * pad[i] +
+                                    outputPad[i]
+                              : (input[i] + 2 * pad[i] - span) / stride[i] + 1;
+    result.push_back(std::max<int64_t>(size, 1));
+  }
+  return result;
+}
+
+Dims Pool::output() const {
+  Dims result;
+  for (size_t i = 0; i < window.size(); ++i) {
+    int64_t input = shape[i + 2];
+    int64_t size = samePadding
+                       ? llvm::divideCeilSigned(input, stride[i])
+                       : (input + 2 * pad[i] - window[i]) / stride[i] + 1;
+    result.push_back(std::max<int64_t>(size, 1));
+  }
+  return result;
+}
+
+namespace {
+
+/// Lists the operands of each operator.
+class OperandList {
+public:
+  explicit OperandList(const Problem &problem) : problem(problem) {}
+
+  void operator()(const Conv &conv) {
+    Operand x{"x",
+              problem.type,
+              join(conv.batch, conv.inChannels, conv.input),
+              {conv.inLayout},
+              false,
+              true};
+    Operand w{
+        "w",
+        problem.type,
+        conv.transposed
+            ? join(conv.inChannels, conv.outChannels / conv.groups, conv.filter)
+            : join(conv.outChannels, conv.inChannels / conv.groups,
+                   conv.filter),
+        {conv.filterLayout}};
+    Operand dy{"dy",
+               problem.type,
+               join(conv.batch, conv.outChannels, conv.output()),
+               {conv.outLayout},
+               false,
+               true};
+    Operand bias{"bias", getParameterType(), {conv.outChannels}};
+
+    switch (problem.direction) {
+    case Direction::Forward:
+      operands = {x, w};
+      if (conv.bias)
+        operands.push_back(bias);
+      if (conv.batchNorm != BatchNorm::None) {
+        Dims shape = bias.shape;
+        if (conv.batchNorm == BatchNorm::PerActivation)
+          shape.append(conv.output());
+        operands.push_back({"scale", DataType::F32, shape});
+        operands.push_back({"shift", DataType::F32, shape});
+      }
+      return addResult("y", dy);
+    case Direction::BackwardData:
+      operands = {dy, w};
+      return addResult("dx", x);
+    case Direction::BackwardWeights:
+      operands = {x, dy};
+      addResult("dw", w);
+      if (conv.bias)
+        addResult("dbias", bias, bias.type);
+    }
+  }
+
+  void operator()(const Pool &pool) {
+    Operand x{"x", problem.type, pool.shape, pool.inLayout, false, true};
+    Operand dy{"dy",
+               problem.type,
+               join(pool.shape[0], pool.shape[1], pool.output()),
+               pool.outLayout,
+               false,
+               true};
+    // MIOpen keeps indices in NC[D]HW. They follow y here, so that the kernel
+    // stores both with the same vectors.
+    Operand indices = dy;
+    indices.name = "indices";
+    indices.type = static_cast<DataType>(static_cast<int>(DataType::I8) +
+                                         llvm::Log2_64(pool.indexBits / 8));
+    if (!indices.layout.strides.empty())
+      indices.layout = {};
+
+    if (isForward()) {
+      operands = {x};
+      addResult("y", dy);
+      if (pool.indices)
+        addResult("indices", indices, indices.type);
+      return;
+    }
+    operands = {dy};
+    if (pool.indices)
+      operands.push_back(indices);
+    else if (pool.mode == Pool::Mode::Max)
+      operands.push_back(
+          {"x", x.type, x.shape, pool.sourceLayout, false, true});
+    addResult("dx", x);
+  }
+
+  void operator()(const Reduce &reduce) {
+    Operand y{"y", problem.resultType, reduce.shape};
+    for (int64_t axis : reduce.axes)
+      y.shape[axis] = 1;
+    y.hasBatch = !llvm::is_contained(reduce.axes, 0);
+    operands = {{"x", problem.type, reduce.shape, {}, false, true}};
+    if (reduce.beta != 0)
+      operands.push_back(y);
+    addResult("y", y);
+    if (reduce.indices)
+      addResult("indices", y, DataType::I32);
+  }
+
+  void operator()(const L1Loss &loss) {
+    Operand x{"x", problem.type, loss.shape, {}, false, true};
+    if (!loss.contiguous) {
+      Dims stored = loss.shape;
+      std::swap(stored.front(), stored.back());
+      x.layout.strides = getStrides(stored, {});
+      std::swap(x.layout.strides.front(), x.layout.strides.back());
+    }
+    Operand y = loss.reduction == L1Loss::Reduction::None
+                    ? x
+                    : Operand{"y", problem.type, {}};
+    operands = {x, renamed("target", x)};
+    if (isForward())
+      return addResult("y", y);
+    operands.push_back(renamed("dy", y));
+    addResult("dx", x);
+    addResult("dtarget", x);
+  }
+
+  void operator()(const Gemm &gemm) {
+    auto matrix = [&](StringRef name, DataType type, int64_t rows,
+                      int64_t columns, bool transposed) {
+      if (transposed)
+        std::swap(rows, columns);
+      Operand operand{name, type, {gemm.batch, rows, columns}, {}, false, true};
+      if (gemm.columnMajor)
+        operand.layout.strides = {rows * columns, 1, rows};
+      return operand;
+    };
+    Operand c = matrix("c", problem.resultType, gemm.m, gemm.n, false);
+    operands = {matrix("a", problem.type, gemm.m, gemm.k, gemm.transposeA),
+                matrix("b", problem.type, gemm.k, gemm.n, gemm.transposeB)};
+    if (gemm.beta != 0)
+      operands.push_back(c);
+    addResult("y", c);
+  }
+
+  void operator()(const Lrn &lrn) {
+    Operand x{"x", problem.type, lrn.shape, {lrn.layout}, false, true};
+    operands = {x};
+    if (!isForward())
+      operands.push_back(renamed("dy", x));
+    addResult(isForward() ? "y" : "dx", x);
+  }
+
+  std::vector<Operand> operands;
+
+private:
+  static Dims join(int64_t first, int64_t second, const Dims &spatial) {
+    Dims shape = {first, second};
+    shape.append(spatial);
+    return shape;
+  }
+
+  static Operand renamed(StringRef name, Operand operand) {
+    operand.name = name;
+    return operand;
+  }
+
+  bool isForward() const { return problem.direction == Direction::Forward; }
+
+  /// A bias has the result's type, unless that is too coarse to be of use.
+  DataType getParameterType() const {
+    if (getByteWidth(problem.resultType) > 1)
+      return problem.resultType;
+    return problem.type == DataType::I8 ? DataType::I32 : DataType::F32;
+  }
+
+  void addResult(StringRef name, const Operand &like,
+                 std::optional<DataType> type = {}) {
+    operands.push_back({name, type.value_or(problem.resultType), like.shape,
+                        like.layout, true, like.hasBatch});
+  }
+
+  const Problem &problem;
+};
+
+} // namespace
+
+std::vector<Operand> getOperands(const Problem &problem) {
+  OperandList list(problem);
+  std::visit(list, problem.op);
+  return std::move(list.operands);
+}
+
+} // namespace dnn::miopen

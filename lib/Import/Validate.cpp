@@ -1,0 +1,211 @@
+// Refuses problems that are impossible or past the limits.
+
+#include "Text.h"
+#include "dnn/Import/Problem.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+namespace dnn::miopen {
+using llvm::Error;
+
+namespace {
+
+/// Filters, windows, strides and dilations are held lower than extents, so that
+/// no size formula can overflow.
+constexpr int64_t kMaxStep = int64_t{1} << 30;
+
+Error checkRange(StringRef what, llvm::ArrayRef<int64_t> values, int64_t min,
+                 int64_t max) {
+  for (int64_t value : values)
+    if (value < min || value > max)
+      return refuse(what + " must be from " + Twine(min) + " to " + Twine(max) +
+                    ", but is " + Twine(value));
+  return Error::success();
+}
+
+struct Range {
+  StringRef what;
+  llvm::ArrayRef<int64_t> values;
+  int64_t min = 1, max = kMaxExtent;
+};
+
+Error checkRanges(std::initializer_list<Range> ranges) {
+  for (const Range &range : ranges)
+    if (Error error =
+            checkRange(range.what, range.values, range.min, range.max))
+      return error;
+  return Error::success();
+}
+
+Error checkRank(const Dims &shape, size_t min, size_t max) {
+  return checkRange("the number of axes", static_cast<int64_t>(shape.size()),
+                    min, max);
+}
+
+uint64_t countElements(llvm::ArrayRef<int64_t> shape) {
+  uint64_t count = 1;
+  for (int64_t extent : shape)
+    count = llvm::SaturatingMultiply<uint64_t>(count, extent);
+  return count;
+}
+
+bool isFloat(DataType type) { return type < DataType::I8; }
+
+Error checkTypes(const Problem &problem, StringRef op, bool takesInt8,
+                 bool isProduct) {
+  DataType type = problem.type, result = problem.resultType;
+  if (type > DataType::BF16 && !(type == DataType::I8 && takesInt8) &&
+      !(isFloat(type) && isProduct))
+    return refuse(op + " does not support " + getName(type));
+  if (result != getDefaultResultType(type) &&
+      !(isProduct && isFloat(type) && isFloat(result)))
+    return refuse(op + " on " + getName(type) + " cannot give " +
+                  getName(result));
+  if (problem.tf32 && (!isProduct || type != DataType::F32))
+    return refuse("--tf32 applies to convolution and GEMM in f32 only");
+  return Error::success();
+}
+
+Error checkIntegerScales(const Problem &problem, double alpha, double beta) {
+  auto isInt32 = [](double value) {
+    return std::abs(value) <= kMaxExtent && value == std::trunc(value);
+  };
+  if (problem.type == DataType::I8 && !(isInt32(alpha) && isInt32(beta)))
+    return refuse("with i8, alpha and beta must be 32-bit integers");
+  return Error::success();
+}
+
+Error check(const Problem &problem, const Conv &conv) {
+  if (Error error = checkRanges({{"the batch", conv.batch},
+                                 {"the input channel count", conv.inChannels},
+                                 {"the output channel count", conv.outChannels},
+                                 {"the group count", conv.groups},
+                                 {"an input size", conv.input},
+                                 {"a filter size", conv.filter, 1, kMaxStep},
+                                 {"a stride", conv.stride, 1, kMaxStep},
+                                 {"a dilation", conv.dilation, 1, kMaxStep},
+                                 {"a padding", conv.pad, 0, kMaxStep},
+                                 {"an output padding", conv.outputPad, 0}}))
+    return error;
+  if (conv.inChannels % conv.groups || conv.outChannels % conv.groups)
+    return refuse(Twine(conv.groups) + " groups do not divide both " +
+                  Twine(conv.inChannels) + " input and " +
+                  Twine(conv.outChannels) + " output channels");
+  for (auto [pad, stride] : llvm::zip(conv.outputPad, conv.stride))
+    if (pad >= stride)
+      return refuse("the output padding " + Twine(pad) +
+                    " must be below the stride " + Twine(stride));
+  if (problem.type == DataType::I8 && (conv.batchNorm != BatchNorm::None ||
+                                       (conv.activation != Activation::None &&
+                                        conv.activation != Activation::Relu)))
+    return refuse("with i8, only a bias and ReLU can be fused");
+  return checkTypes(problem, "conv", true, true);
+}
+
+Error check(const Problem &problem, const Pool &pool) {
+  if (Error error = checkRanges({{"an input size", pool.shape},
+                                 {"a window size", pool.window, 1, kMaxStep},
+                                 {"a stride", pool.stride, 1, kMaxStep},
+                                 {"a padding", pool.pad, 0, kMaxStep}}))
+    return error;
+  if (countElements(pool.window) > kMaxElements)
+    return refuse("the window " + joinIntegers(pool.window, "x") +
+                  " has more than 2^40 elements");
+  uint64_t positions =
+      countElements(pool.imageIndices ? llvm::ArrayRef(pool.shape).drop_front(2)
+                                      : llvm::ArrayRef(pool.window));
+  if (pool.indices && positions >= llvm::maxUIntN(pool.indexBits))
+    return refuse("miopenIndexUint" + Twine(pool.indexBits) +
+                  " is too narrow for " + Twine(positions) +
+                  " positions; leave -I out to get a type that fits");
+  return checkTypes(problem, "pool", false, false);
+}
+
+Error check(const Problem &problem, const Reduce &reduce) {
+  if (Error error = checkRank(reduce.shape, 1, kMaxRank))
+    return error;
+  if (Error error =
+          checkRanges({{"a length", reduce.shape},
+                       {"an axis to reduce", reduce.axes, 0,
+                        static_cast<int64_t>(reduce.shape.size()) - 1}}))
+    return error;
+  Dims reduced;
+  for (int64_t axis : reduce.axes)
+    reduced.push_back(reduce.shape[axis]);
+  if (reduce.indices && countElements(reduced) > kMaxExtent)
+    return refuse("32-bit indices cannot number " + joinIntegers(reduced, "x") +
+                  " elements");
+  if (Error error = checkIntegerScales(problem, reduce.alpha, reduce.beta))
+    return error;
+  return checkTypes(problem, "reduce", true, false);
+}
+
+Error check(const Problem &problem, const L1Loss &loss) {
+  if (Error error = checkRank(loss.shape, 1, 5))
+    return error;
+  if (Error error = checkRanges({{"a length", loss.shape}}))
+    return error;
+  return checkTypes(problem, "l1loss", false, false);
+}
+
+Error check(const Problem &problem, const Gemm &gemm) {
+  if (Error error = checkRanges({{"the batch", gemm.batch},
+                                 {"m", gemm.m},
+                                 {"n", gemm.n},
+                                 {"k", gemm.k}}))
+    return error;
+  if (Error error = checkIntegerScales(problem, gemm.alpha, gemm.beta))
+    return error;
+  return checkTypes(problem, "gemm", true, true);
+}
+
+Error check(const Problem &problem, const Lrn &lrn) {
+  if (Error error = checkRanges({{"an input size", lrn.shape},
+                                 {"the window size", lrn.size, 1, kMaxStep}}))
+    return error;
+  return checkTypes(problem, "lrn", false, false);
+}
+
+Error checkOperand(const Operand &operand) {
+  auto refuseShape = [&](const Twine &why) {
+    return refuse(operand.name + " (" + joinIntegers(operand.shape, "x") +
+                  ") " + why);
+  };
+  if (llvm::any_of(operand.shape, [](int64_t n) { return n > kMaxExtent; }))
+    return refuseShape("has an axis longer than 2^31 - 1");
+  if (countElements(operand.shape) > kMaxElements)
+    return refuseShape("has more than 2^40 elements");
+
+  // Taken by rising stride, each axis must step over all those before it.
+  llvm::SmallVector<std::pair<int64_t, int64_t>, kMaxRank> axes;
+  for (auto [stride, extent] : llvm::zip(operand.layout.strides, operand.shape))
+    if (extent > 1)
+      axes.emplace_back(stride, extent);
+  llvm::sort(axes);
+  uint64_t span = 1;
+  for (auto [stride, extent] : axes) {
+    if (stride < (operand.isResult ? static_cast<int64_t>(span) : 1))
+      return refuseShape("has the strides " +
+                         joinIntegers(operand.layout.strides, "x") +
+                         ", under which elements overlap");
+    span = llvm::SaturatingMultiplyAdd<uint64_t>(stride, extent - 1, span);
+    if (span > kMaxElements)
+      return refuseShape("spans more than 2^40 elements");
+  }
+  return Error::success();
+}
+
+} // namespace
+
+Error validate(const Problem &problem) {
+  if (Error error = std::visit(
+          [&](const auto &op) { return check(problem, op); }, problem.op))
+    return error;
+  for (const Operand &operand : getOperands(problem))
+    if (Error error = checkOperand(operand))
+      return error;
+  return Error::success();
+}
+
+} // namespace dnn::miopen
