@@ -68,13 +68,15 @@ def Kernel_OperandAttr : AttrDef<Kernel_Dialect, "Operand"> {
   let description = [{
     Every argument of an entry carries this as `kernel.operand`. `shape` and
     `strides` are in logical axis order. `batch_axis` is the axis whose extent is
-    given at launch, or -1; `shape` holds its maximum.
+    given at launch, or -1; `shape` holds its maximum. An output with `in_out`
+    is read as well.
   }];
   let parameters = (ins StringRefParameter<>:$name,
                         "::mlir::DenseI64ArrayAttr":$shape,
                         "::mlir::DenseI64ArrayAttr":$strides,
                         DefaultValuedParameter<"bool", "false">:$output,
-                        DefaultValuedParameter<"int64_t", "-1">:$batch_axis);
+                        DefaultValuedParameter<"int64_t", "-1">:$batch_axis,
+                        DefaultValuedParameter<"bool", "false">:$in_out);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

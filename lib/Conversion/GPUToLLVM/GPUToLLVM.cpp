@@ -1,0 +1,126 @@
+// Lowers tiled kernels to the LLVM dialect.
+
+#include "dnn/Conversion/GPUToLLVM/Passes.h"
+#include "dnn/Support/LLVM.h"
+#include "dnn/Target/Target.h"
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/LLVMIR/BasicPtxBuilderInterface.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+#include "Math.h"
+
+namespace dnn {
+#define GEN_PASS_DEF_CONVERTGPUTOTARGETLLVM
+#include "dnn/Conversion/GPUToLLVM/Passes.h.inc"
+} // namespace dnn
+
+using namespace dnn;
+
+/// A kernel's arguments have LLVM types already, so only its frame changes.
+static void convertFunction(Operation *function, const Target &target) {
+  OpBuilder b(function);
+  Region &body = function->getRegion(0);
+  auto type =
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()),
+                                  llvm::to_vector(body.getArgumentTypes()));
+  auto kernel = LLVM::LLVMFuncOp::create(
+      b, function->getLoc(), SymbolTable::getSymbolName(function), type);
+  kernel.setArgAttrsAttr(function->getAttrOfType<ArrayAttr>("arg_attrs"));
+  kernel.getBody().takeBody(body);
+
+  auto block = function->getAttrOfType<DenseI32ArrayAttr>("known_block_size");
+  auto resident = function->getAttrOfType<IntegerAttr>("resident_workgroups");
+  if (target.isAMD()) {
+    kernel->setAttr("rocdl.kernel", b.getUnitAttr());
+    kernel->setAttr("rocdl.flat_work_group_size",
+                    b.getStringAttr(Twine(block[0]) + "," + Twine(block[0])));
+    if (resident) {
+      int waves = resident.getInt() * block[0] / target.waveSize;
+      kernel->setAttr("rocdl.waves_per_eu", b.getI32IntegerAttr(std::clamp(
+                                                waves / target.simdsPerCU, 1,
+                                                target.maxWavesPerSimd)));
+    }
+  } else {
+    kernel->setAttr("nvvm.kernel", b.getUnitAttr());
+    kernel->setAttr("nvvm.maxntid", block);
+    if (resident)
+      kernel->setAttr("nvvm.minctasm", resident);
+  }
+
+  Operation *terminator = kernel.getBody().back().getTerminator();
+  b.setInsertionPoint(terminator);
+  LLVM::ReturnOp::create(b, terminator->getLoc(), ValueRange());
+  terminator->erase();
+  function->erase();
+}
+
+static LogicalResult convertModule(Operation *module, const Target &target) {
+  MLIRContext *context = module->getContext();
+  for (Operation &op : llvm::make_early_inc_range(module->getRegion(0).front()))
+    if (op.getName().getStringRef() == "gpu.func")
+      convertFunction(&op, target);
+  if (failed(lowerMath(module, target)))
+    return failure();
+
+  LLVMTypeConverter types(context);
+  RewritePatternSet patterns(context);
+  populateSCFToControlFlowConversionPatterns(patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
+  arith::populateArithToLLVMConversionPatterns(types, patterns);
+  populateMathToLLVMConversionPatterns(types, patterns);
+  populateVectorToLLVMConversionPatterns(types, patterns);
+  ub::populateUBToLLVMConversionPatterns(types, patterns);
+  populateNVVMToLLVMConversionPatterns(patterns);
+
+  LLVMConversionTarget legal(*context);
+  legal.addIllegalDialect("arith", "cf", "math", "scf", "ub", "vector");
+  legal.addLegalDialect("rocdl");
+  // Some nvvm ops exist only as inline PTX.
+  legal.addDynamicallyLegalDialect(
+      [](Operation *op) {
+        auto ptx = dyn_cast<NVVM::BasicPtxBuilderInterface>(op);
+        return !ptx || ptx.hasIntrinsic();
+      },
+      "nvvm");
+  ConversionConfig config;
+  config.allowPatternRollback = false;
+  return applyPartialConversion(module, legal, std::move(patterns), config);
+}
+
+namespace {
+
+struct ConvertGPUToTargetLLVM
+    : dnn::impl::ConvertGPUToTargetLLVMBase<ConvertGPUToTargetLLVM> {
+  using Base::Base;
+
+  LogicalResult initialize(MLIRContext *context) override {
+    for (StringRef name : {"arith", "cf", "llvm", "math", "ub", "vector"})
+      if (!context->getOrLoadDialect(name))
+        return failure();
+    return success();
+  }
+
+  void runOnOperation() override {
+    llvm::Expected<Target> chip = Target::parse(target);
+    if (!chip) {
+      getOperation().emitError(llvm::toString(chip.takeError()));
+      return signalPassFailure();
+    }
+    for (Operation &op : *getOperation().getBody())
+      if (op.getName().getStringRef() == "gpu.module" &&
+          failed(convertModule(&op, *chip)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace

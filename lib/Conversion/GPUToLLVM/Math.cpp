@@ -1,0 +1,133 @@
+// Math ops become hardware approximations, device library calls or polynomials.
+
+#include "Math.h"
+#include "dnn/Target/DeviceLibrary.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+#include <numbers>
+
+using namespace dnn;
+
+/// Functions for which neither back end has an expansion.
+static constexpr StringLiteral kLibraryFunctions[] = {
+    "erf",   "erfc",  "tanh",  "powf", "log1p", "expm1", "sin",
+    "cos",   "tan",   "atan",  "asin", "acos",  "sinh",  "cosh",
+    "asinh", "acosh", "atanh", "cbrt", "atan2"};
+
+static bool isScalarF32(Operation *op) {
+  return op->getResult(0).getType().isF32();
+}
+
+static void callDeviceLibrary(Operation *module, Operation *op) {
+  StringRef function = op->getName().stripDialect();
+  std::string name =
+      ("__ocml_" + (function == "powf" ? "pow" : function) + "_f32").str();
+  auto callee =
+      cast_or_null<LLVM::LLVMFuncOp>(SymbolTable::lookupSymbolIn(module, name));
+  auto b = OpBuilder::atBlockBegin(&module->getRegion(0).front());
+  if (!callee)
+    callee = LLVM::LLVMFuncOp::create(
+        b, op->getLoc(), name,
+        LLVM::LLVMFunctionType::get(b.getF32Type(),
+                                    llvm::to_vector(op->getOperandTypes())));
+  b.setInsertionPoint(op);
+  op->replaceAllUsesWith(
+      LLVM::CallOp::create(b, op->getLoc(), callee, op->getOperands()));
+  op->erase();
+}
+
+/// NVIDIA's special function unit is good to two units in the last place.
+static void useSpecialFunctionUnit(Operation *op) {
+  StringRef function = op->getName().stripDialect();
+  OpBuilder b(op);
+  Location loc = op->getLoc();
+  Type f32 = b.getF32Type();
+  auto constant = [&](double value) -> Value {
+    return LLVM::ConstantOp::create(b, loc, f32, b.getF32FloatAttr(value));
+  };
+  auto call = [&](StringRef name, Value x) {
+    return LLVM::CallIntrinsicOp::create(b, loc, f32, b.getStringAttr(name), x)
+        .getResult(0);
+  };
+  Value x = op->getOperand(0), result;
+  if (function == "rsqrt") {
+    result = call("llvm.nvvm.rsqrt.approx.f", x);
+  } else if (function == "exp2") {
+    result = call("llvm.nvvm.ex2.approx", x);
+  } else {
+    // Rounding x * log2(e) costs |x| units in the last place; the first-order
+    // term of what was lost gives them back. The clamp keeps that term finite.
+    x = LLVM::MinimumOp::create(
+        b, loc, LLVM::MaximumOp::create(b, loc, x, constant(-200)),
+        constant(200));
+    Value power =
+        LLVM::FMulOp::create(b, loc, x, constant(std::numbers::log2e));
+    double high = float(std::numbers::ln2);
+    Value lost = LLVM::FMAOp::create(b, loc, power, constant(-high), x);
+    lost = LLVM::FMAOp::create(b, loc, power,
+                               constant(high - std::numbers::ln2), lost);
+    result =
+        LLVM::FMulOp::create(b, loc, call("llvm.nvvm.ex2.approx", power),
+                             LLVM::FAddOp::create(b, loc, lost, constant(1)));
+  }
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
+static SmallVector<Operation *> findMath(Operation *module,
+                                         function_ref<bool(StringRef)> wanted) {
+  SmallVector<Operation *> found;
+  module->walk([&](Operation *op) {
+    StringRef dialect = op->getName().getDialectNamespace();
+    if ((dialect == "math" || dialect == "arith") &&
+        wanted(op->getName().stripDialect()))
+      found.push_back(op);
+  });
+  return found;
+}
+
+LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
+  auto needsLibrary = [](StringRef name) {
+    return llvm::is_contained(kLibraryFunctions, name);
+  };
+  if (target.isAMD() && !deviceLibrary().empty())
+    for (Operation *op : findMath(module, needsLibrary))
+      if (isScalarF32(op))
+        callDeviceLibrary(module, op);
+
+  auto needsExpansion = [&](StringRef name) {
+    return needsLibrary(name) || name.starts_with("ceildiv") ||
+           name == "floordivsi" ||
+           (!target.isAMD() && (name == "log" || name == "log2"));
+  };
+  // An expansion may use functions that need one themselves.
+  for (SmallVector<Operation *> ops;
+       !(ops = findMath(module, needsExpansion)).empty();) {
+    RewritePatternSet patterns(module->getContext());
+    populateMathPolynomialApproximationPatterns(patterns, needsExpansion);
+    math::populateExpansionPatterns(
+        patterns, {"powf", "tan", "sinh", "cosh", "asinh", "acosh", "atanh"});
+    arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+    bool changed = false;
+    (void)applyOpPatternsGreedily(ops, std::move(patterns),
+                                  GreedyRewriteConfig().setStrictness(
+                                      GreedyRewriteStrictness::ExistingOps),
+                                  &changed);
+    if (!changed)
+      return ops.front()->emitOpError("has no expansion for ") << target.name;
+  }
+
+  if (!target.isAMD())
+    for (Operation *op : findMath(module, [](StringRef name) {
+           return name == "exp" || name == "exp2" || name == "rsqrt";
+         })) {
+      if (!isScalarF32(op))
+        return op->emitOpError("is supported only in f32 on ") << target.name;
+      useSpecialFunctionUnit(op);
+    }
+  return success();
+}

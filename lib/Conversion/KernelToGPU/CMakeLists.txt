@@ -1,0 +1,7 @@
+dnn_tablegen(DNNKernelToGPUGen Conversion/KernelToGPU/Passes.td
+  Passes.h.inc "-gen-pass-decls -name KernelToGPU")
+
+dnn_add_library(DNNKernelToGPU
+  SOURCES KernelToGPU.cpp Space.cpp
+  LINK DNNCodegen DNNConfig DNNSupport
+  GENERATED DNNKernelToGPUGen)
