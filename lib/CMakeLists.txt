@@ -1,6 +1,5 @@
 add_subdirectory(Support)
 add_subdirectory(Dialect/DNN)
-add_subdirectory(Registration)
 add_subdirectory(Dialect/Kernel)
 add_subdirectory(Conversion/DNNToKernel)
 add_subdirectory(Target)

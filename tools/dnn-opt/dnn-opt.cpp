@@ -1,14 +1,14 @@
 // Runs any of the compiler's passes on an .mlir file.
 
-#include "dnn/Registration.h"
+#include "dnn/Pipeline/Pipeline.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  dnn::registerDialects(registry);
-  dnn::registerPasses();
+  dnn::registerCompilerDialects(registry);
+  dnn::registerCompilerPasses();
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   mlir::registerSymbolDCEPass();

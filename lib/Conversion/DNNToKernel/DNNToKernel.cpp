@@ -108,16 +108,13 @@ private:
           MemRefType::get(spannedElements(buffer.shape, buffer.strides),
                           tensor.type.getElementType()),
           entry.getLoc());
-      NamedAttrList list;
-      list.set(kernel::kOperandAttrName,
-               kernel::OperandAttr::get(
-                   builder.getContext(), tensor.name,
-                   builder.getDenseI64ArrayAttr(buffer.shape),
-                   builder.getDenseI64ArrayAttr(buffer.strides), isOutput,
-                   buffer.batchAxis ? int64_t{*buffer.batchAxis} : -1));
-      if (isInOut)
-        list.set(kInOutAttr, builder.getUnitAttr());
-      attrs.push_back(list.getDictionary(builder.getContext()));
+      attrs.push_back(builder.getDictionaryAttr(builder.getNamedAttr(
+          kernel::kOperandAttrName,
+          kernel::OperandAttr::get(
+              builder.getContext(), tensor.name,
+              builder.getDenseI64ArrayAttr(buffer.shape),
+              builder.getDenseI64ArrayAttr(buffer.strides), isOutput,
+              buffer.batchAxis ? int64_t{*buffer.batchAxis} : -1, isInOut))));
       return buffer;
     };
     for (auto [index, tensor] : llvm::enumerate(boundary.arguments)) {

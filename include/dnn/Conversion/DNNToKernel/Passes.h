@@ -7,9 +7,6 @@
 
 namespace dnn {
 
-/// Marks an output of a converted entry that is an input too.
-inline constexpr llvm::StringLiteral kInOutAttr = "kernel.in_out";
-
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "dnn/Conversion/DNNToKernel/Passes.h.inc"

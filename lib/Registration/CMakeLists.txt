@@ -1,6 +1,0 @@
-dnn_add_library(DNNRegistration
-  SOURCES Registration.cpp
-  LINK
-    DNNToKernel
-    DNNTransforms
-)
