@@ -1,3 +1,5 @@
+add_subdirectory(dnn-run)
+
 if(DNN_BUILD_COMPILER)
   add_subdirectory(dnn-opt)
 endif()

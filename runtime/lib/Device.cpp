@@ -61,6 +61,24 @@ bool Device::canRun(std::string_view target) const {
   return true;
 }
 
+Result<size_t> Device::chooseEntry(const std::vector<Entry> &entries,
+                                   const std::vector<size_t> &among) const {
+  std::optional<size_t> best;
+  for (size_t index : among)
+    if (canRun(entries[index].target) &&
+        (!best || entries[index].target.size() > entries[*best].target.size()))
+      best = index;
+  if (best)
+    return *best;
+  std::vector<std::string> targets;
+  targets.reserve(among.size());
+  for (size_t index : among)
+    targets.push_back(entries[index].target);
+  return makeError(ErrorCode::NotFound, "entry ",
+                   quote(entries[among.at(0)].name), " has no code for ",
+                   info.targetId, ", only for ", join(targets, ", "));
+}
+
 void *Device::findSymbol(const char *name) const {
   return dlsym(library, name);
 }

@@ -4,8 +4,6 @@
 
 #include "Support.h"
 
-#include <set>
-
 namespace dnn::rt {
 
 LoadedBundle::LoadedBundle(BundleReader opened)
@@ -23,48 +21,13 @@ LoadedBundle::~LoadedBundle() {
     key.first->unloadModule(module);
 }
 
-Result<size_t> LoadedBundle::choose(const Device &device,
-                                    const std::vector<size_t> &among,
-                                    std::string_view direction) const {
-  const Entry *best = nullptr;
-  auto isWanted = [&](const Entry &entry) {
-    return direction.empty() || entry.direction == direction;
-  };
-  for (size_t index : among) {
-    const Entry &entry = getEntries()[index];
-    if (!isWanted(entry) || !device.canRun(entry.target))
-      continue;
-    if (best && best->direction != entry.direction)
-      return invalid("the problem has several directions, so name one");
-    // Code made for the device's very features comes before code for any.
-    if (!best || entry.target.size() > best->target.size())
-      best = &entry;
-  }
-  if (best)
-    return size_t(best - getEntries().data());
-
-  std::set<std::string_view> targets;
-  for (size_t index : among)
-    if (isWanted(getEntries()[index]))
-      targets.insert(getEntries()[index].target);
-  if (targets.empty())
-    return makeError(ErrorCode::NotFound,
-                     "the bundle has the problem, but not "
-                     "in direction ",
-                     quote(direction));
-  return makeError(ErrorCode::NotFound, "entry ",
-                   quote(getEntries()[among[0]].name), " has no code for ",
-                   device.getInfo().targetId, ", only for ",
-                   join(targets, ", "));
-}
-
 Result<size_t> LoadedBundle::findByName(const Device &device,
                                         std::string_view name) const {
   auto found = byName.find(name);
   if (found == byName.end())
     return makeError(ErrorCode::NotFound, "the bundle has no entry named ",
                      quote(name));
-  return choose(device, found->second, "");
+  return device.chooseEntry(getEntries(), found->second);
 }
 
 Result<size_t> LoadedBundle::findByProblem(const Device &device,
@@ -76,7 +39,20 @@ Result<size_t> LoadedBundle::findByProblem(const Device &device,
                      quote(problem),
                      " (give the text that `dnn-gen list` "
                      "prints)");
-  return choose(device, found->second, direction);
+  std::vector<size_t> among;
+  for (size_t index : found->second) {
+    const std::string &has = getEntries()[index].direction;
+    if (!direction.empty() && has != direction)
+      continue;
+    if (!among.empty() && has != getEntries()[among[0]].direction)
+      return invalid("the problem has several directions, so name one");
+    among.push_back(index);
+  }
+  if (among.empty())
+    return makeError(ErrorCode::NotFound,
+                     "the bundle has the problem, but not in direction ",
+                     quote(direction));
+  return device.chooseEntry(getEntries(), among);
 }
 
 const Program *LoadedBundle::findProgram(size_t entry,

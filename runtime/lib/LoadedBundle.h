@@ -38,8 +38,6 @@ private:
   };
   using Lookup = std::unordered_map<std::string_view, std::vector<size_t>>;
 
-  Result<size_t> choose(const Device &device, const std::vector<size_t> &among,
-                        std::string_view direction) const;
   const Program *findProgram(size_t entry, const Device &device) const;
 
   BundleReader reader;

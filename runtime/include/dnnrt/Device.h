@@ -60,6 +60,10 @@ public:
   const DeviceInfo &getInfo() const { return info; }
   /// Whether code compiled for `target`, features included, runs here.
   bool canRun(std::string_view target) const;
+  /// Of the `entries` whose indices are `among`, the one that suits the device:
+  /// code made for its very features comes before code for any.
+  Result<size_t> chooseEntry(const std::vector<Entry> &entries,
+                             const std::vector<size_t> &among) const;
   /// A further function of the driver library, such as the emulator's; or null.
   void *findSymbol(const char *name) const;
 

@@ -1,0 +1,7 @@
+"""Launch the entries of dnn-gen's bundles on DLPack tensors and NumPy arrays."""
+
+from ._library import Error
+from .bundle import Bundle, Entry, Operand
+from .device import Buffer, Device
+
+__all__ = ["Buffer", "Bundle", "Device", "Entry", "Error", "Operand"]

@@ -1,0 +1,113 @@
+"""Finds libdnnrt and declares its C API to ctypes."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+
+class Error(RuntimeError):
+    """A failure of the runtime or the compiler, with its one-line cause."""
+
+
+class COperand(ctypes.Structure):
+    """dnn_operand_t."""
+
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("access", c_int),
+        ("rank", c_int32),
+        ("batch_axis", c_int32),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("bytes", c_size_t),
+        ("alignment", c_size_t),
+    )
+
+
+_STATUS = "status"
+_P = c_void_p
+
+# The result, then the parameters.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "dnn_error_message": (c_char_p,),
+    "dnn_device_get": (_STATUS, c_int, c_int, _P),
+    "dnn_device_backend": (c_int, _P),
+    "dnn_device_ordinal": (c_int, _P),
+    "dnn_device_name": (c_char_p, _P),
+    "dnn_device_target": (c_char_p, _P),
+    "dnn_device_cu_count": (c_int, _P),
+    "dnn_device_is_emulated": (c_int, _P),
+    "dnn_device_allocate": (_STATUS, _P, c_size_t, _P),
+    "dnn_device_free": (None, _P, _P),
+    "dnn_device_upload": (_STATUS, _P, _P, _P, c_size_t),
+    "dnn_device_download": (_STATUS, _P, _P, _P, c_size_t),
+    "dnn_device_synchronize": (_STATUS, _P),
+    "dnn_bundle_open_file": (_STATUS, c_char_p, _P),
+    "dnn_bundle_open_memory": (_STATUS, _P, c_size_t, _P),
+    "dnn_bundle_close": (None, _P),
+    "dnn_bundle_entry_count": (c_size_t, _P),
+    "dnn_bundle_entry_at": (_P, _P, c_size_t),
+    "dnn_bundle_find_entry": (_STATUS, _P, _P, c_char_p, _P),
+    "dnn_bundle_find_problem": (_STATUS, _P, _P, c_char_p, c_char_p, _P),
+    "dnn_entry_name": (c_char_p, _P),
+    "dnn_entry_problem": (c_char_p, _P),
+    "dnn_entry_direction": (c_char_p, _P),
+    "dnn_entry_target": (c_char_p, _P),
+    "dnn_entry_max_batch": (c_int64, _P),
+    "dnn_entry_operand_count": (c_size_t, _P),
+    "dnn_entry_operand": (POINTER(COperand), _P, c_size_t),
+    "dnn_entry_workspace_size": (_STATUS, _P, _P, c_int64, _P),
+    "dnn_entry_load": (_STATUS, _P, _P),
+    "dnn_entry_launch": (_STATUS, _P, _P, _P, c_int64, _P, c_size_t, _P, c_size_t),
+}
+
+CHECKOUT_BUILD = Path(__file__).resolve().parent.parent.parent / "build"
+
+
+def _find_library() -> str:
+    if named := os.environ.get("DNN_RUNTIME_LIBRARY"):
+        return named
+    for folder in (Path(__file__).parent, CHECKOUT_BUILD / "lib"):
+        if (folder / "libdnnrt.so").exists():
+            return str(folder / "libdnnrt.so")
+    return "libdnnrt.so.0"
+
+
+def decode(text: bytes) -> str:
+    """Give a string of the C API as text that encodes back to the same bytes."""
+    return os.fsdecode(text)
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """Give libdnnrt, whose functions raise Error in place of giving a status."""
+    try:
+        loaded = ctypes.CDLL(_find_library())
+    except OSError as error:
+        message = f"cannot load libdnnrt (DNN_RUNTIME_LIBRARY may name it): {error}"
+        raise Error(message) from None
+
+    def check(status: Any, *_: Any) -> Any:  # noqa: ANN401 (ctypes' protocol)
+        if status != 0:
+            raise Error(decode(loaded.dnn_error_message()))
+
+    for name, (result, *parameters) in _SIGNATURES.items():
+        function = getattr(loaded, name)
+        function.argtypes = parameters
+        function.restype = c_int if result is _STATUS else result
+        if result is _STATUS:
+            function.errcheck = check
+    return loaded
+
+
+def get_handle(function: str, *args: object) -> int:
+    """Call a function whose last parameter receives a pointer or a size."""
+    result = c_void_p()
+    getattr(library(), function)(*args, ctypes.byref(result))
+    return result.value or 0

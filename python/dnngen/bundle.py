@@ -1,0 +1,283 @@
+"""Bundles, their entries, and launches."""
+
+from __future__ import annotations
+
+import ctypes
+import dataclasses
+import os
+import sys
+import weakref
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _dlpack
+from ._library import COperand, Error, decode, get_handle, library
+from .device import Buffer, Device
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import ArrayLike, NDArray
+
+# In the order of dnn_element_type_t, with their widths in bytes.
+_WIDTHS = {
+    "f32": 4,
+    "f16": 2,
+    "bf16": 2,
+    "f64": 8,
+    **{f"{sign}{8 * width}": width for sign in "iu" for width in (1, 2, 4, 8)},
+    **dict.fromkeys(("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ"), 1),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Operand:
+    """An input or output of an entry. An open batch axis holds its maximum."""
+
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    is_input: bool
+    is_output: bool
+    batch_axis: int | None
+    alignment: int
+
+    def shape_at(self, batch: int) -> tuple[int, ...]:
+        """Give the shape for a batch."""
+        return tuple(
+            batch if axis == self.batch_axis else extent
+            for axis, extent in enumerate(self.shape)
+        )
+
+    def size_at(self, batch: int) -> int:
+        """Give the bytes from the first element to the end of the last."""
+        axes = zip(self.shape_at(batch), self.strides, strict=True)
+        return (1 + sum((n - 1) * stride for n, stride in axes)) * _WIDTHS[self.type]
+
+    def has_strides(self, strides: Sequence[int], batch: int = 0) -> bool:
+        """Tell whether `strides` are this operand's, axes of extent 1 aside."""
+        axes = zip(self.shape_at(batch), self.strides, strides, strict=True)
+        return all(extent == 1 or ours == theirs for extent, ours, theirs in axes)
+
+    def new_array(self, batch: int = 0) -> NDArray[Any]:
+        """Make a NumPy array of zeros with this type and layout."""
+        if not self.type[1:].isdigit():
+            message = f"NumPy has no {self.type} for operand {self.name!r}; use DLPack"
+            raise TypeError(message)
+        width = _WIDTHS[self.type]
+        return np.ndarray(
+            self.shape_at(batch),
+            f"{self.type[0]}{width}",
+            np.zeros(self.size_at(batch), np.uint8),
+            strides=[stride * width for stride in self.strides],
+        )
+
+
+def _read_operand(raw: COperand) -> Operand:
+    return Operand(
+        decode(raw.name),
+        list(_WIDTHS)[raw.type],
+        tuple(raw.shape[axis] for axis in range(raw.rank)),
+        tuple(raw.strides[axis] for axis in range(raw.rank)),
+        is_input=raw.access != 1,
+        is_output=raw.access != 0,
+        batch_axis=raw.batch_axis if raw.batch_axis >= 0 else None,
+        alignment=raw.alignment,
+    )
+
+
+def _current_stream(tensors: Sequence[Any]) -> int:
+    torch = sys.modules.get("torch")
+    for tensor in tensors:
+        if torch and isinstance(tensor, torch.Tensor) and tensor.is_cuda:
+            return int(torch.cuda.current_stream(tensor.device).cuda_stream)
+    return 0
+
+
+class Entry:
+    """One function of a bundle, compiled for one target."""
+
+    def __init__(self, bundle: Bundle, handle: int) -> None:
+        """Wrap a dnn_entry_t; see Bundle for the ways to get an entry."""
+        self.bundle = bundle
+        self._handle = handle
+        api = library()
+        self.name = decode(api.dnn_entry_name(handle))
+        self.problem = decode(api.dnn_entry_problem(handle))
+        self.direction = decode(api.dnn_entry_direction(handle))
+        self.target = decode(api.dnn_entry_target(handle))
+        self.max_batch: int = api.dnn_entry_max_batch(handle)
+        self.operands = tuple(
+            _read_operand(api.dnn_entry_operand(handle, index).contents)
+            for index in range(api.dnn_entry_operand_count(handle))
+        )
+
+    def workspace_size(self, batch: int = 0) -> int:
+        """Give the bytes of workspace that a launch needs."""
+        device = self.bundle.device.handle
+        return get_handle("dnn_entry_workspace_size", self._handle, device, batch)
+
+    def load(self) -> None:
+        """Load the code now, which the first launch does otherwise."""
+        library().dnn_entry_load(self._handle, self.bundle.device.handle)
+
+    def launch_pointers(
+        self,
+        pointers: Sequence[int],
+        workspace: tuple[int, int] = (0, 0),
+        stream: int = 0,
+        batch: int = 0,
+    ) -> None:
+        """Enqueue on device addresses. `workspace` is an address and a size."""
+        library().dnn_entry_launch(
+            self._handle,
+            self.bundle.device.handle,
+            stream,
+            batch,
+            (ctypes.c_void_p * len(pointers))(*pointers),
+            len(pointers),
+            *workspace,
+        )
+
+    def launch(self, *tensors: object, stream: int | None = None) -> None:
+        """Run on tensors that have the operands' order, types and layouts.
+
+        Device tensors are used in place, and the call only enqueues: on `stream`,
+        by default PyTorch's current one. Host tensors are copied to the device and
+        back, and the call waits. An open batch is taken from the tensors.
+        """
+        self._check_count("operands", self.operands, tensors)
+        stream = _current_stream(tensors) if stream is None else stream
+        views = [_dlpack.view(tensor, stream) for tensor in tensors]
+        batch = self._find_batch(self.operands, [view.shape for view in views])
+        size = self.workspace_size(batch)
+        device = self.bundle.device
+
+        pointers, staged = [], []
+        for operand, view in zip(self.operands, views, strict=True):
+            self._check(operand, view, batch)
+            if view.device is None:
+                buffer = Buffer(device, operand.size_at(batch))
+                # Outputs too, so that what lies between their elements survives.
+                buffer.upload(view.pointer)
+                staged.append((operand, view, buffer))
+            pointers.append(view.pointer if view.device else staged[-1][2].pointer)
+        workspaces, key = self.bundle.workspaces, (self._handle, stream, size)
+        if size and key not in workspaces:
+            workspaces.setdefault(key, Buffer(device, size))
+        workspace = workspaces[key].pointer if size else 0
+        self.launch_pointers(pointers, (workspace, size), stream, batch)
+        if staged:
+            device.synchronize()
+        for operand, view, buffer in staged:
+            if operand.is_output:
+                buffer.download(view.pointer)
+
+    def __call__(self, *inputs: ArrayLike) -> NDArray[Any] | tuple[NDArray[Any], ...]:
+        """Run on arrays of any layout, and give the output or a tuple of them."""
+        wanted = [operand for operand in self.operands if operand.is_input]
+        self._check_count("inputs", wanted, inputs)
+        given = [np.asarray(array) for array in inputs]
+        batch = self._find_batch(wanted, [array.shape for array in given])
+        arrays = {operand: operand.new_array(batch) for operand in self.operands}
+        for operand, array in zip(wanted, given, strict=True):
+            self._expect(operand, "shape", operand.shape_at(batch), array.shape)
+            np.copyto(arrays[operand], array, casting="same_kind")
+        self.launch(*arrays.values())
+        outputs = tuple(array for operand, array in arrays.items() if operand.is_output)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def _check_count(
+        self,
+        what: str,
+        wanted: Sequence[Operand],
+        given: Sequence[object],
+    ) -> None:
+        if len(given) != len(wanted):
+            names = ", ".join(operand.name for operand in wanted)
+            message = f"expected {len(wanted)} {what} ({names}), got {len(given)}"
+            raise self._error(message)
+
+    def _find_batch(
+        self,
+        operands: Sequence[Operand],
+        shapes: Sequence[tuple[int, ...]],
+    ) -> int:
+        for operand, shape in zip(operands, shapes, strict=True):
+            if operand.batch_axis is not None and len(shape) == len(operand.shape):
+                return shape[operand.batch_axis]
+        return self.max_batch
+
+    def _check(self, operand: Operand, view: _dlpack.View, batch: int) -> None:
+        # The dialect's integers have no sign, so either reading of them fits.
+        if view.type.replace("u", "i") != operand.type.replace("u", "i"):
+            self._expect(operand, "type", operand.type, view.type)
+        self._expect(operand, "shape", operand.shape_at(batch), view.shape)
+        if not operand.has_strides(view.strides, batch):
+            self._expect(operand, "strides", operand.strides, view.strides)
+        if view.device:
+            device = self.bundle.device
+            ours = (device.backend, device.ordinal)
+            self._expect(operand, "device", ours, view.device)
+        if operand.is_output and not view.writable:
+            message = f"output {operand.name!r} is read-only"
+            raise self._error(message)
+
+    def _expect(self, operand: Operand, what: str, ours: object, got: object) -> None:
+        if ours != got:
+            message = f"operand {operand.name!r} must have {what} {ours}, got {got}"
+            raise self._error(message)
+
+    def _error(self, message: str) -> Error:
+        return Error(f"entry {self.name!r}: {message}")
+
+
+class Bundle:
+    """Compiled entries. Keep it, or one of them, until its launches have ended."""
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str] | bytes,
+        device: Device | None = None,
+    ) -> None:
+        """Open a bundle's file or bytes, to run on `device` or the current one."""
+        if isinstance(source, bytes):
+            self._handle = get_handle("dnn_bundle_open_memory", source, len(source))
+        else:
+            self._handle = get_handle("dnn_bundle_open_file", os.fsencode(source))
+        self._source = source  # The runtime does not copy bytes.
+        self._device = device
+        # By entry, stream and size. None is freed early, since a graph may hold it.
+        self.workspaces: dict[tuple[int, int, int], Buffer] = {}
+        weakref.finalize(self, library().dnn_bundle_close, self._handle).atexit = False
+
+    @property
+    def device(self) -> Device:
+        """The device that entries run on. Describing them needs none."""
+        if self._device is None:
+            self._device = Device()
+        return self._device
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The entries of all targets."""
+        count = library().dnn_bundle_entry_count(self._handle)
+        at = library().dnn_bundle_entry_at
+        return [Entry(self, at(self._handle, index)) for index in range(count)]
+
+    def __getitem__(self, name: str) -> Entry:
+        """Give the entry of that name whose code runs on the device."""
+        return self._find("dnn_bundle_find_entry", os.fsencode(name))
+
+    def find(self, problem: str, direction: str | None = None) -> Entry:
+        """Give an entry by the text that `dnn-gen list` prints."""
+        return self._find(
+            "dnn_bundle_find_problem",
+            os.fsencode(problem),
+            direction.encode() if direction else None,
+        )
+
+    def _find(self, function: str, *key: bytes | None) -> Entry:
+        return Entry(self, get_handle(function, self._handle, self.device.handle, *key))

@@ -1,0 +1,125 @@
+"""Divides an ATen graph into groups for our kernels, and a rest for PyTorch."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING
+
+import torch
+
+from .anchors import ANCHORS, REDUCTIONS
+from .elementwise import ELEMENTWISE
+from .group import Group, write_source
+from .mlir import UnsupportedError
+
+if TYPE_CHECKING:
+    from torch.fx import Graph, Node
+
+_FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+_MOST_AXES = 8
+# Bounds a kernel's arguments and registers.
+_MOST_NODES = 16
+
+
+def _find_misfit(node: Node, device: torch.device) -> str | None:
+    """Say why the node's tensors do not suit our kernels, if they do not."""
+    results = node.meta.get("val")
+    results = list(results) if isinstance(results, tuple | list) else [results]
+    inputs = [source.meta.get("val") for source in node.all_input_nodes]
+    has_indices = "max_pool" in str(node.target) or len(results) > 1
+    for position, tensor in enumerate(results + inputs):
+        if not isinstance(tensor, torch.Tensor) or tensor.layout != torch.strided:
+            return "it has an argument that is not a dense tensor"
+        if tensor.device != device:
+            return f"it has a tensor on {tensor.device}"
+        is_index = has_indices and position > 0 and tensor.dtype == torch.int64
+        if tensor.dtype not in _FLOATS and not is_index:
+            return f"it has a tensor of {tensor.dtype}"
+        if tensor.numel() == 0 or tensor.dim() > _MOST_AXES:
+            return f"it has a tensor that is empty or has over {_MOST_AXES} axes"
+    return None
+
+
+def _get_parts(node: Node) -> list[Node]:
+    return [user for user in node.users if user.target is operator.getitem]
+
+
+def _find_refusal(node: Node, device: torch.device) -> str | None:
+    if misfit := _find_misfit(node, device):
+        return misfit
+    anchor = node if node.target in ANCHORS else None
+    try:
+        write_source(Group(anchor, [node, *_get_parts(node)]))
+    except UnsupportedError as error:
+        return str(error)
+    return None
+
+
+class Partition:
+    """The groups of a graph, and why each other node with a rule is in none.
+
+    A group runs at the place of its last node, so it takes in no node that comes
+    after one that reads the group from outside.
+    """
+
+    def __init__(self, graph: Graph, device: torch.device) -> None:
+        """Find the groups, which change nothing in the graph."""
+        self.groups: list[Group] = []
+        self.refusals: dict[Node, str] = {}
+        self._order = {node: index for index, node in enumerate(graph.nodes)}
+        anchors: list[Node] = []
+        self._free: set[Node] = set()
+        for node in graph.nodes:
+            if node.target not in ANCHORS and node.target not in ELEMENTWISE:
+                continue
+            if refusal := _find_refusal(node, device):
+                self.refusals[node] = refusal
+            elif node.target in ANCHORS:
+                anchors.append(node)
+            else:
+                self._free.add(node)
+
+        for anchor in anchors:
+            self._keep(self._grow(Group(anchor, [anchor, *_get_parts(anchor)])))
+        for node in graph.nodes:
+            if node in self._free:
+                group = self._grow(Group(None, [node]))
+                if len(group.nodes) > 1:
+                    self._keep(group)
+        self.refusals |= dict.fromkeys(self._free, "there is nothing to fuse it with")
+
+    def _keep(self, group: Group) -> None:
+        group.nodes.sort(key=self._order.__getitem__)
+        self._free.difference_update(group.nodes)
+        self.groups.append(group)
+
+    def _can_take(self, group: Group, node: Node, like: Node) -> bool:
+        return (
+            node in self._free
+            and node not in group.nodes
+            and len(group.nodes) < _MOST_NODES
+            and node.meta["val"].shape == like.meta["val"].shape
+        )
+
+    def _grow(self, group: Group) -> Group:
+        # Readers, in order, up to the first that cannot join.
+        while readers := [
+            (user, node)
+            for node in group.nodes
+            for user in node.users
+            if user not in group.nodes
+        ]:
+            user, node = min(readers, key=lambda pair: self._order[pair[0]])
+            if not self._can_take(group, user, node):
+                break
+            group.nodes.append(user)
+
+        # Then producers that nothing else reads. The list grows while it is walked.
+        for node in group.nodes:
+            if node is group.anchor and node.target not in REDUCTIONS:
+                continue
+            for source in node.all_input_nodes:
+                like = source if node is group.anchor else node
+                if list(source.users) == [node] and self._can_take(group, source, like):
+                    group.nodes.append(source)
+        return group

@@ -1,0 +1,176 @@
+// dnn-run: lists, runs and times the entries of a bundle, without LLVM.
+
+#include "Options.h"
+#include "dnnrt/Bundle.h"
+#include "dnnrt/Files.h"
+#include "dnnrt/Runner.h"
+#include "dnnrt/dnnrt.h"
+
+#include <algorithm>
+#include <cstdio>
+
+using namespace dnn::rt;
+
+static void report(const Status &status) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "dnn-run: error: %s\n", status.message().c_str());
+}
+
+/// Checks that each file is meant for an operand that is not `excluded`.
+static Status checkNames(const Entry &entry,
+                         const std::map<std::string, std::string> &files,
+                         Access excluded, const char *role) {
+  std::string known;
+  std::vector<std::string> names;
+  for (const Operand &operand : entry.operands) {
+    if (operand.access == excluded)
+      continue;
+    names.push_back(operand.name);
+    known += " " + operand.name;
+  }
+  for (const auto &[name, path] : files)
+    if (std::find(names.begin(), names.end(), name) == names.end())
+      return makeError(ErrorCode::NotFound, "there is no ", role, " '", name,
+                       "'; the ", role, "s are:", known);
+  return {};
+}
+
+static Result<int64_t> chooseBatch(const Entry &entry,
+                                   const RunOptions &options) {
+  if (options.batch && !entry.maxBatch)
+    return makeError(ErrorCode::InvalidArgument,
+                     "--batch is given, but the batch is fixed");
+  for (const Operand &operand : entry.operands) {
+    auto file = options.inputs.find(operand.name);
+    if (options.batch || operand.batchAxis < 0 || file == options.inputs.end())
+      continue;
+    DNNRT_ASSIGN(tensor, readNpy(file->second));
+    if (tensor.getShape().size() == operand.shape.size())
+      return tensor.getShape()[operand.batchAxis];
+  }
+  return options.batch;
+}
+
+static Result<HostTensor> makeInput(const Operand &operand, size_t index,
+                                    int64_t batch, const RunOptions &options) {
+  if (auto file = options.inputs.find(operand.name);
+      file != options.inputs.end())
+    return readNpy(file->second, operand, batch);
+  DNNRT_ASSIGN(tensor, HostTensor::create(operand, batch));
+  tensor.fill(Fill::random(operand.type, uint64_t(options.seed) << 16 | index));
+  return std::move(tensor);
+}
+
+static Status runEntry(Device &device, const Entry &entry,
+                       const RunOptions &options) {
+  DNNRT_TRY(checkNames(entry, options.inputs, Access::Output, "input"));
+  DNNRT_TRY(checkNames(entry, options.outputs, Access::Input, "output"));
+  DNNRT_ASSIGN(batch, chooseBatch(entry, options));
+  DNNRT_ASSIGN(runner, Runner::create(device, entry.operands, batch));
+  for (size_t i = 0; i < entry.operands.size(); ++i) {
+    if (entry.operands[i].access == Access::Output)
+      continue;
+    DNNRT_ASSIGN(tensor, makeInput(entry.operands[i], i, batch, options));
+    DNNRT_TRY(runner.upload(i, tensor));
+  }
+  DNNRT_TRY(runner.load(entry));
+  DNNRT_TRY(runner.run());
+  for (size_t i = 0; i < entry.operands.size(); ++i) {
+    auto file = options.outputs.find(entry.operands[i].name);
+    if (file == options.outputs.end())
+      continue;
+    DNNRT_ASSIGN(tensor, runner.download(i));
+    DNNRT_TRY(writeNpy(file->second, tensor));
+  }
+  if (!options.time || device.getInfo().emulated) {
+    std::printf("%s: ran\n", entry.name.c_str());
+    return {};
+  }
+  DNNRT_ASSIGN(timing, runner.time({.budgetUs = 20000}));
+  std::printf("%s: %.2f us\n", entry.name.c_str(), timing.medianUs);
+  return {};
+}
+
+/// The indices of the entries that --entry names, or of all.
+static Result<std::vector<size_t>> select(const std::vector<Entry> &entries,
+                                          const std::string &name) {
+  std::vector<size_t> selected;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    names.push_back(entries[i].name);
+    if (name.empty() || entries[i].name == name)
+      selected.push_back(i);
+  }
+  if (selected.empty())
+    return makeError(ErrorCode::NotFound, "the bundle has no entry",
+                     name.empty() ? "" : " named '" + name + "'",
+                     suggest(name, names));
+  return selected;
+}
+
+/// Gives the number of entries that failed.
+static Result<int> run(const RunOptions &options) {
+  DNNRT_ASSIGN(bytes, readFile(options.bundle, maxBundleBytes));
+  Result<BundleReader> reader = BundleReader::open(bytes);
+  DNNRT_TRY(reader.status().at(options.bundle));
+  const std::vector<Entry> &entries = reader->getEntries();
+  DNNRT_ASSIGN(selected, select(entries, options.entry));
+  if (options.list) {
+    for (size_t index : selected)
+      std::fputs(describeEntry(entries[index]).c_str(), stdout);
+    return 0;
+  }
+
+  DNNRT_ASSIGN(device, Device::openAny(int(options.device)));
+  const DeviceInfo &info = device->getInfo();
+  std::printf("device: %s (%s%s)\n", info.name.c_str(), info.targetId.c_str(),
+              info.emulated ? ", emulated" : "");
+  if (options.time && info.emulated)
+    std::fputs("dnn-run: warning: an emulated device is not timed\n", stderr);
+
+  std::vector<std::string_view> names;
+  std::map<std::string_view, std::vector<size_t>> variants;
+  for (size_t index : selected) {
+    std::vector<size_t> &group = variants[entries[index].name];
+    if (group.empty())
+      names.push_back(entries[index].name);
+    group.push_back(index);
+  }
+  if (names.size() > 1 && !(options.inputs.empty() && options.outputs.empty()))
+    return makeError(ErrorCode::InvalidArgument, "the bundle has ",
+                     names.size(),
+                     " entries, so --input and --output need --entry");
+  auto runVariant = [&](const std::vector<size_t> &among) -> Status {
+    DNNRT_ASSIGN(index, device->chooseEntry(entries, among));
+    DNNRT_ASSIGN(entry, reader->readEntry(index));
+    return runEntry(*device, entry, options).at(entry.name);
+  };
+  int failures = 0;
+  for (std::string_view name : names) {
+    if (Status status = runVariant(variants[name]); !status.ok()) {
+      report(status);
+      ++failures;
+    }
+  }
+  return failures;
+}
+
+int main(int argc, char **argv) {
+  Result<RunOptions> options = parseRunOptions({argv + 1, argv + argc});
+  if (!options.ok()) {
+    report(options.status());
+    return 2;
+  }
+  Result<int> failures = 0;
+  if (options->help)
+    std::fputs(runUsage, stdout);
+  else if (options->version)
+    std::printf("dnn-run %s\n", dnn_version());
+  else
+    failures = run(*options);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout))
+    failures = makeError(ErrorCode::Io, "cannot write to standard output");
+  if (!failures.ok())
+    report(failures.status());
+  return failures.ok() && *failures == 0 ? 0 : 1;
+}
