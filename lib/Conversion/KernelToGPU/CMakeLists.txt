@@ -5,3 +5,5 @@ dnn_add_library(DNNKernelToGPU
   SOURCES KernelToGPU.cpp Space.cpp
   LINK DNNCodegen DNNConfig DNNSupport
   GENERATED DNNKernelToGPUGen)
+
+add_subdirectory(Reduce)
