@@ -1,5 +1,6 @@
 add_subdirectory(dnn-run)
 
 if(DNN_BUILD_COMPILER)
+  add_subdirectory(dnn-gen)
   add_subdirectory(dnn-opt)
 endif()

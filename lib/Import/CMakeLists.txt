@@ -24,3 +24,5 @@ dnn_add_library(DNNImport
     SqliteDatabase.cpp
     Validate.cpp
   LINK DNNSupport ${DNN_BZ2_LIBRARY} ${DNN_IMPORT_SQLITE_LIBRARY})
+
+dnn_add_library(DNNImportIR SOURCES BuildModule.cpp LINK DNNImport DNNDialect)

@@ -39,8 +39,8 @@ size_t ProblemSet::add(const Problem &problem, const Twine &place) {
   auto [slot, isNew] =
       entryByText.try_emplace(getCanonicalText(problem), entries.size());
   if (isNew)
-    entries.push_back({slot->first().str(), getEntryName(problem),
-                       problem.direction, place.str()});
+    entries.push_back(
+        {slot->first(), getEntryName(problem), problem.direction, place.str()});
   ++entries[slot->second].count;
   return slot->second;
 }
@@ -167,7 +167,7 @@ Error ProblemSet::addFile(InputFile &file, LineClaim claim) {
       ++takenCount;
       return pending.clear();
     }
-    if (claim && claim(line.text, name + ":" + Twine(line.number))) {
+    if (claim && claim(line.text, line.number)) {
       ++takenCount;
       return flush();
     }

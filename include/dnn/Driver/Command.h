@@ -25,6 +25,10 @@ struct Arguments {
   std::vector<std::string> driverLine; ///< The words after `--`.
 };
 
+/// The position of `word` in `options`, in whatever case, or an error that
+/// suggests one of them.
+llvm::Expected<size_t> parseChoice(StringRef word, ArrayRef<StringRef> options);
+
 /// The flags of one command. They are spelt `--name value` or `--name=value`.
 class FlagSet {
 public:
@@ -39,6 +43,11 @@ public:
            std::string &value);
   void add(StringRef name, StringRef valueName, StringRef help,
            std::optional<int64_t> &value, int64_t min, int64_t max);
+
+  /// `choose` gets the position of the value in `options`.
+  void addChoice(StringRef name, StringRef valueName, StringRef help,
+                 std::vector<StringRef> options,
+                 std::function<void(size_t)> choose);
 
   llvm::Expected<Arguments> parse(ArrayRef<StringRef> words) const;
   void printHelp(raw_ostream &os) const;

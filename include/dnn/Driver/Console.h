@@ -20,6 +20,9 @@ ExitStatus failUsage(const Twine &message);
 /// Writes to standard output without tearing the progress line.
 void printOutput(const Twine &text);
 
+/// Removes the progress line, and gives `status` unless output was lost.
+ExitStatus finishOutput(ExitStatus status);
+
 /// Replaces the progress line, if standard error is a terminal. An empty text
 /// removes it.
 void showProgress(const Twine &text);

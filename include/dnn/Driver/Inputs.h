@@ -19,11 +19,18 @@ struct Job {
   /// and miopen::parseProblem(problem) gives the problem.
   std::string source;
   std::optional<double> findDbTimeMs; ///< The best time in its find-db record.
+
+  /// A few words for a table.
+  std::string getSummary() const;
 };
 
 /// A part of the input that gave no job.
 struct Refusal {
   std::string place, text, message;
+
+  std::string describe() const {
+    return place.empty() ? message : place + ": " + message;
+  }
 };
 
 struct Inputs {
@@ -35,6 +42,9 @@ struct Inputs {
 struct InputOptions {
   std::vector<miopen::Direction> directions; ///< Empty: all.
   miopen::Overrides overrides;
+  /// Leaves the batch of driver lines open; `overrides.batch` is then only the
+  /// batch to run with.
+  std::optional<int64_t> maxBatch;
 
   /// Adds --direction, --batch, --max-batch, --type and --layout.
   void addFlags(FlagSet &flags);

@@ -20,7 +20,8 @@ struct FoundCommand;
 class ProblemSet {
 public:
   struct Entry {
-    std::string text, name; ///< From getCanonicalText and getEntryName.
+    llvm::StringRef text; ///< Canonical; it lives as long as the set.
+    std::string name;
     Direction direction;
     std::string place; ///< Of its first appearance.
     int64_t count = 0;
@@ -36,7 +37,7 @@ public:
 
   /// Returns true to take a line of another language out of the file.
   using LineClaim =
-      llvm::function_ref<bool(llvm::StringRef line, const llvm::Twine &place)>;
+      llvm::function_ref<bool(llvm::StringRef line, size_t number)>;
 
   /// Fails if the file cannot be read, or has nothing in it for us.
   llvm::Error addFile(InputFile &file, LineClaim claim = nullptr);

@@ -1,0 +1,57 @@
+// Chooses a device, and runs, verifies, times or counts a compiled job on it.
+
+#ifndef DNN_DRIVER_EXECUTE_H
+#define DNN_DRIVER_EXECUTE_H
+
+#include "dnn/Driver/Inputs.h"
+#include "dnn/Target/Target.h"
+#include "dnnrt/Device.h"
+#include "dnnrt/HostTensor.h"
+
+#include <map>
+
+namespace dnn::driver {
+
+/// The emulator that was built or installed with this program.
+llvm::Expected<std::string> findEmulator();
+
+/// A GPU that runs `target`, or any GPU if that is null. Failing that, a gfx
+/// target (by default gfx942) gets the emulator, and a note says so.
+llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target *target);
+
+struct RunOptions {
+  bool verify = false;
+  bool time = false;     ///< Ignored on an emulated device.
+  bool counters = false; ///< Ignored except on the emulator.
+  uint64_t seed = 1;
+  /// For an entry with an open batch; 0 is its maximum.
+  int64_t batch = 0;
+  /// An emulation that is estimated to take longer is refused.
+  int64_t maxEmulationSeconds = 600;
+  /// By operand name. The other inputs are seeded random values.
+  std::map<std::string, const rt::HostTensor *> inputs;
+  /// The operands to bring back.
+  std::vector<std::string> outputs;
+};
+
+struct RunResult {
+  /// With `verify`: whether it passed, and one line that says how.
+  std::optional<bool> verified;
+  std::string verdict;
+  std::optional<double> timeUs;
+  /// The emulator's, by name.
+  std::vector<std::pair<std::string, uint64_t>> counters;
+  /// The counters are scaled from some of the workgroups.
+  bool countersSampled = false;
+  std::map<std::string, rt::HostTensor> outputs;
+};
+
+/// Runs `entry`, which is `job` compiled for `target`. A wrong result is not an
+/// error, but a false `verified`.
+llvm::Expected<RunResult> runEntry(const Job &job, const Target &target,
+                                   const rt::Entry &entry, rt::Device &device,
+                                   const RunOptions &options);
+
+} // namespace dnn::driver
+
+#endif // DNN_DRIVER_EXECUTE_H

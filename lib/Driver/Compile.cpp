@@ -1,0 +1,150 @@
+// Compiles a job for a target, with the perf database and the kernel cache.
+
+#include "dnn/Driver/Compile.h"
+
+#include "dnn/Driver/KernelCache.h"
+#include "dnn/Driver/Module.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Tuning/SelectConfigs.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Threading.h"
+
+namespace dnn::driver {
+using llvm::Error;
+using llvm::Expected;
+
+void CompileOptions::addFlags(FlagSet &flags) {
+  flags.add("--config", "NAME=V,...",
+            "Fix these tuning parameters; the cost model picks the others.",
+            [this](StringRef text) {
+              config = text;
+              return parseUnitConfig(text).takeError();
+            });
+  flags.add("--perf-db", "FILE",
+            "Ask this perf database first. May be repeated.",
+            [this](StringRef path) {
+              perfDbs.push_back(path.str());
+              return Error::success();
+            });
+  flags.add("--no-user-db",
+            "Ignore your own perf database, so that the result depends on the "
+            "command line alone.",
+            noUserDb);
+  flags.add("--require-record", "Refuse a problem that no perf database holds.",
+            requireRecord);
+  flags.add("--cu-count", "N",
+            "Tune for N compute units. Default: the GPU that runs the problem, "
+            "else the target's usual board.",
+            cuCount, 1, 1 << 16);
+  flags.add("--no-cache", "Neither read nor write the kernel cache.", noCache);
+  flags.add("--ptx", "",
+            "For sm_90, keep PTX even if ptxas could make a cubin.",
+            [this](StringRef) {
+              code.usePtxas = false;
+              return Error::success();
+            });
+  flags.addChoice(
+      "--code-object-version", "V", "For gfx targets: 5 (the default), or 6.",
+      {"5", "6"},
+      [this](size_t position) { code.codeObjectVersion = 5 + position; });
+  flags.add("-j", "N", "Compile N entries at once. Default: one for each core.",
+            threads, 1, 1024);
+}
+
+unsigned CompileOptions::getThreadCount() const {
+  return threads.value_or(llvm::hardware_concurrency().compute_thread_count());
+}
+
+void addTargetFlag(FlagSet &flags, StringRef help,
+                   std::vector<Target> &targets) {
+  flags.add("--target", "T", help, [&targets](StringRef names) -> Error {
+    for (StringRef name : llvm::split(names, ',')) {
+      Expected<Target> target = Target::parse(name.trim());
+      if (!target)
+        return target.takeError();
+      if (llvm::none_of(targets,
+                        [&](Target &t) { return t.id() == target->id(); }))
+        targets.push_back(std::move(*target));
+    }
+    return Error::success();
+  });
+}
+
+static constexpr char kFallbackNote[] = "fallback";
+
+/// The module carries its configs by now, so this covers all that decides the
+/// code.
+static std::string getCacheKey(ModuleOp module, const Target &target,
+                               const CodeOptions &options) {
+  std::string ir, assembler;
+  llvm::raw_string_ostream os(ir);
+  module->print(os, OpPrintingFlags().printGenericOpForm().useLocalScope());
+  if (!target.isAMD() && options.usePtxas) {
+    static const std::string version = ptxasVersion();
+    assembler = version;
+  }
+  return KernelCache::makeKey(
+      {ir, target.id(), std::to_string(target.computeUnits),
+       std::to_string(options.codeObjectVersion), assembler});
+}
+
+Compiler::Compiler(CompileOptions given)
+    : options(std::move(given)),
+      selector(Selector::open(options.perfDbs, !options.noUserDb)) {
+  if (!options.noCache && options.code.stopAt == CodeOptions::Stage::Binary)
+    cache = KernelCache::openDefault();
+}
+
+Compiler::~Compiler() = default;
+
+Expected<Compiled> Compiler::compile(const Job &job, Target target) const {
+  target.computeUnits = options.cuCount.value_or(target.computeUnits);
+  std::unique_ptr<MLIRContext> context = createContext();
+  Expected<OwningOpRef<ModuleOp>> built = buildModule(job, target, *context);
+  if (!built)
+    return built.takeError();
+  ModuleOp module = **built;
+  if (Error error = lowerToForms(module, target))
+    return error;
+  Expected<std::vector<Selection>> selections = selectConfigs(
+      module, target, *selector, options.config, options.requireRecord);
+  if (!selections)
+    return selections.takeError();
+
+  Compiled result;
+  auto source = ConfigSource::Explicit;
+  for (const Selection &selection : *selections) {
+    result.config += (result.config.empty() ? "" : " | ") + selection.config;
+    source = std::max(source, selection.source);
+    llvm::append_range(result.warnings, selection.warnings);
+  }
+  result.configSource = toString(source);
+
+  std::string key = cache ? getCacheKey(module, target, options.code) : "";
+  std::optional<rt::Entry> entry = cache ? cache->load(key) : std::nullopt;
+  result.cached = entry.has_value();
+  if (!entry) {
+    Expected<GeneratedCode> code = generateCode(module, target, options.code);
+    if (!code)
+      return code.takeError();
+    result.text = std::move(code->text);
+    entry = std::move(code->entry);
+    entry->problem = job.problem;
+    for (const std::string &fallback : code->fallbacks)
+      entry->notes.emplace_back(kFallbackNote, fallback);
+    if (cache)
+      cache->store(key, *entry);
+  }
+
+  result.entry = std::move(*entry);
+  for (const auto &[name, text] : result.entry.notes)
+    if (name == kFallbackNote)
+      result.warnings.push_back(text);
+  // Two problems may lower to the same forms, and so share a cached entry.
+  result.entry.problem = job.problem;
+  result.entry.direction = miopen::getName(job.direction);
+  result.entry.notes.emplace_back("config", result.config);
+  return result;
+}
+
+} // namespace dnn::driver

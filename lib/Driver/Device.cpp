@@ -1,0 +1,56 @@
+// Chooses between a GPU and the emulator.
+
+#include "dnn/Driver/Console.h"
+#include "dnn/Driver/Execute.h"
+#include "dnn/Support/Error.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace dnn::driver {
+
+llvm::Expected<std::string> findEmulator() {
+  std::string program = llvm::sys::fs::getMainExecutable(nullptr, nullptr);
+  StringRef bin = llvm::sys::path::parent_path(program);
+  // The last is for test programs, which lie one folder deeper.
+  for (StringRef folder : {"../lib", "../" DNN_INSTALL_LIBDIR, "../../lib"})
+    if (std::string path = (bin + "/" + folder + "/libdnnemu.so").str();
+        llvm::sys::fs::exists(path))
+      return path;
+  return makeError("libdnnemu.so is not in {0}/lib; name it in DNN_HIP_LIBRARY",
+                   llvm::sys::path::parent_path(bin));
+}
+
+static llvm::Expected<std::unique_ptr<rt::Device>>
+choose(const Target *target) {
+  rt::Result<std::unique_ptr<rt::Device>> gpu =
+      target ? rt::Device::openFor(target->id()) : rt::Device::openAny();
+  if (gpu.ok())
+    return std::move(*gpu);
+  if (target && !target->isAMD())
+    return makeError(
+        "{0} needs a GPU, since only gfx targets are emulated: {1}",
+        target->name, gpu.message());
+  // Without these, having no GPU is the usual case and needs no reason.
+  if (getenv("DNN_HIP_LIBRARY") || (!target && getenv("DNN_CUDA_LIBRARY")))
+    reportWarning(gpu.message());
+
+  llvm::Expected<std::string> library = findEmulator();
+  if (!library)
+    return withPlace("no GPU (" + gpu.message() + "), and no emulator",
+                     library.takeError());
+  rt::Result<std::unique_ptr<rt::Device>> emulator =
+      rt::Device::openEmulator(*library, target ? target->id() : "gfx942");
+  if (!emulator.ok())
+    return llvm::createStringError(emulator.message());
+  return std::move(*emulator);
+}
+
+llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target *target) {
+  llvm::Expected<std::unique_ptr<rt::Device>> device = choose(target);
+  if (device && (*device)->getInfo().emulated)
+    reportNote("running " + (*device)->getInfo().target +
+               " on the emulator, not on a GPU");
+  return device;
+}
+
+} // namespace dnn::driver

@@ -1,0 +1,244 @@
+// Runs, verifies, times or counts a compiled job.
+
+#include "dnn/Driver/Execute.h"
+
+#include "dnn/Dialect/DNN/DNNOps.h"
+#include "dnn/Driver/Module.h"
+#include "dnn/Reference/Verify.h"
+#include "dnn/Support/Error.h"
+#include "dnnemu/dnnemu.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/xxhash.h"
+
+#include <unistd.h>
+
+namespace dnn::driver {
+using llvm::Error;
+using llvm::Expected;
+
+namespace {
+
+// What the emulator gets through in a second of one core, roughly.
+constexpr double kMatrixProductsPerSecond = 1e9;
+constexpr double kLaneProductsPerSecond = 2e8;
+constexpr double kElementsPerSecond = 2e7;
+
+/// Counters alone are sampled past this many seconds, on this many workgroups.
+constexpr double kMaxCountingSeconds = 10;
+constexpr uint64_t kSampledWorkgroups = 16;
+
+Error toError(const rt::Status &status) {
+  return status.ok() ? Error::success()
+                     : llvm::createStringError(status.message());
+}
+
+double countElements(ArrayRef<int64_t> shape, int64_t batch) {
+  double count = 1;
+  for (int64_t extent : shape)
+    count *= ShapedType::isDynamic(extent) ? batch : extent;
+  return count;
+}
+
+/// From the sizes alone, so that the answer is the same on every machine.
+double estimateEmulationSeconds(Operation *function, const Target &target,
+                                int64_t batch) {
+  auto count = [&](Value value) {
+    return countElements(cast<ShapedType>(value.getType()).getShape(), batch);
+  };
+  auto rate = [&](Value factor) {
+    bool isF32 = cast<ShapedType>(factor.getType()).getElementType().isF32();
+    bool hasMatrix = llvm::any_of(target.multipliers, [&](const Multiplier &m) {
+      return m.kind != MultiplierKind::Lanewise &&
+             (m.lhs == InputType::F32) == isF32;
+    });
+    return hasMatrix ? kMatrixProductsPerSecond : kLaneProductsPerSecond;
+  };
+
+  double seconds = 0;
+  Block &body = function->getRegion(0).front();
+  for (Value tensor :
+       llvm::concat<Value>(ValueRange(body.getArguments()),
+                           ValueRange(body.back().getOperands())))
+    seconds += count(tensor) / kElementsPerSecond;
+  for (Operation &op : body) {
+    if (std::optional<ConvProblem> conv = ConvProblem::of(&op))
+      seconds += count(conv->y) * count(conv->w) /
+                 conv->w.getType().getDimSize(0) /
+                 (conv->isDepthwise() ? kLaneProductsPerSecond
+                                      : rate(op.getOperand(0)));
+    else if (auto gemm = dyn_cast<GemmOp>(op))
+      seconds += count(gemm.getY()) / rate(gemm.getA()) *
+                 countElements(gemm.getA()
+                                   .getType()
+                                   .getShape()
+                                   .drop_back(gemm.getTransposeA())
+                                   .take_back(),
+                               batch);
+    else if (auto pool = dyn_cast<PoolOp>(op))
+      seconds += count(pool.getY()) *
+                 countElements(pool.getWindow().size, batch) /
+                 kElementsPerSecond;
+    else if (auto pool = dyn_cast<PoolBackwardOp>(op))
+      seconds += count(pool.getDy()) *
+                 countElements(pool.getWindow().size, batch) /
+                 kElementsPerSecond;
+  }
+  return seconds;
+}
+
+Error checkEmulatable(const rt::Entry &entry, int64_t batch, double seconds,
+                      int64_t maxSeconds) {
+  constexpr StringRef kAdvice = "use a smaller --batch, or a GPU";
+  if (seconds > maxSeconds)
+    return makeError(
+        "too large to emulate: it would take about {0:F0} s; {1}, or "
+        "raise --max-emulation-time from {2}",
+        seconds, kAdvice, maxSeconds);
+  // Each operand is held on the device and on the host.
+  double bytes = entry.workspaceBytes.evaluate({batch}).value_or(0);
+  for (const rt::Operand &operand : entry.operands)
+    bytes += 2.0 * operand.getByteSize(batch);
+  double memory = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (bytes > 0.75 * memory)
+    return makeError(
+        "too large to emulate: it needs {0:F1} GB of this machine's "
+        "{1:F1} GB; {2}",
+        bytes / 1e9, memory / 1e9, kAdvice);
+  return Error::success();
+}
+
+Error uploadInputs(rt::Runner &runner, const rt::Entry &entry,
+                   ArrayRef<const rt::HostTensor *> given, int64_t batch,
+                   uint64_t seed) {
+  for (auto [index, operand] : llvm::enumerate(entry.operands)) {
+    if (operand.access == rt::Access::Output)
+      continue;
+    if (given[index]) {
+      if (Error error = toError(runner.upload(index, *given[index])))
+        return error;
+      continue;
+    }
+    rt::Result<rt::HostTensor> tensor = rt::HostTensor::create(operand, batch);
+    if (!tensor.ok())
+      return toError(tensor.status());
+    // By name, so that the directions of a problem see the same tensors.
+    tensor->fill(
+        rt::Fill::random(operand.type, seed + llvm::xxh3_64bits(operand.name)));
+    if (Error error = toError(runner.upload(index, *tensor)))
+      return error;
+  }
+  return Error::success();
+}
+
+/// Runs once with the emulator's counters on.
+Error count(rt::Device &device, rt::Runner &runner, RunResult &result) {
+#define DNN_EMULATOR(name)                                                     \
+  reinterpret_cast<decltype(&(name))>(device.findSymbol(#name))
+  auto sample = DNN_EMULATOR(dnnemu_workgroups_sample);
+  auto reset = DNN_EMULATOR(dnnemu_counters_reset);
+  auto read = DNN_EMULATOR(dnnemu_counters_read);
+#undef DNN_EMULATOR
+  sample(result.countersSampled ? kSampledWorkgroups : 0);
+  llvm::scope_exit restore([&] { sample(0); });
+  reset();
+  if (Error error = toError(runner.run(/*poison=*/!result.countersSampled)))
+    return error;
+  dnnemu_counters counters;
+  read(&counters, sizeof counters);
+  result.counters = {{"instructions", counters.instructions},
+                     {"matrix_instructions", counters.matrix_instructions},
+                     {"matrix_flops", counters.matrix_flops},
+                     {"global_bytes", counters.global_bytes},
+                     {"lds_cycles", counters.lds_cycles},
+                     {"lds_conflict_cycles", counters.lds_conflict_cycles},
+                     {"global_instructions", counters.global_instructions},
+                     {"lds_instructions", counters.lds_instructions},
+                     {"workgroups", counters.workgroups},
+                     {"workgroups_run", counters.workgroups_run}};
+  return Error::success();
+}
+
+} // namespace
+
+Expected<RunResult> runEntry(const Job &job, const Target &target,
+                             const rt::Entry &entry, rt::Device &device,
+                             const RunOptions &options) {
+  if (entry.maxBatch && options.batch > entry.maxBatch)
+    return makeError("the batch {0} is above the entry's maximum, {1}",
+                     options.batch, entry.maxBatch);
+  int64_t batch =
+      entry.maxBatch && options.batch ? options.batch : entry.maxBatch;
+  std::unique_ptr<MLIRContext> context = createContext();
+  Expected<OwningOpRef<ModuleOp>> module = buildModule(job, target, *context);
+  if (!module)
+    return module.takeError();
+  Operation *function = getFunction(**module);
+
+  RunResult result;
+  bool emulated = device.getInfo().emulated;
+  bool counters = options.counters && device.findSymbol("dnnemu_version");
+  if (emulated) {
+    double seconds = estimateEmulationSeconds(function, target, batch);
+    result.countersSampled = counters && !options.verify &&
+                             options.outputs.empty() &&
+                             seconds > kMaxCountingSeconds;
+    if (!result.countersSampled)
+      if (Error error = checkEmulatable(entry, batch, seconds,
+                                        options.maxEmulationSeconds))
+        return error;
+  }
+
+  rt::Result<rt::Runner> runner =
+      rt::Runner::create(device, entry.operands, batch);
+  if (Error error =
+          toError(runner.ok() ? runner->load(entry) : runner.status()))
+    return error;
+  SmallVector<const rt::HostTensor *> given;
+  for (const rt::Operand &operand : entry.operands) {
+    auto input = options.inputs.find(operand.name);
+    bool isGiven =
+        input != options.inputs.end() && operand.access != rt::Access::Output;
+    given.push_back(isGiven ? input->second : nullptr);
+  }
+
+  if (options.verify) {
+    Expected<reference::Verdict> verdict = reference::verify(
+        function, entry.operands, *runner,
+        {.numerics = reference::Numerics::forTarget(target.id()),
+         .seed = options.seed,
+         .batch = batch},
+        given);
+    if (!verdict)
+      return verdict.takeError();
+    result.verified = verdict->passed();
+    result.verdict = verdict->str();
+    if (!verdict->passed())
+      return result;
+  } else if (!result.countersSampled) {
+    if (Error error = uploadInputs(*runner, entry, given, batch, options.seed))
+      return error;
+  }
+  if (counters || !options.verify)
+    if (Error error =
+            counters ? count(device, *runner, result) : toError(runner->run()))
+      return error;
+
+  for (auto [index, operand] : llvm::enumerate(entry.operands)) {
+    if (operand.access == rt::Access::Input ||
+        !llvm::is_contained(options.outputs, operand.name))
+      continue;
+    rt::Result<rt::HostTensor> tensor = runner->download(index);
+    if (!tensor.ok())
+      return toError(tensor.status());
+    result.outputs.emplace(operand.name, std::move(*tensor));
+  }
+  if (options.time && !emulated) {
+    rt::Result<rt::Timing> timing = runner->time();
+    if (!timing.ok())
+      return toError(timing.status());
+    result.timeUs = timing->medianUs;
+  }
+  return result;
+}
+
+} // namespace dnn::driver

@@ -1,0 +1,159 @@
+// The .npy files of `dnn-gen run --input` and `--output`.
+
+#include "TensorFiles.h"
+
+#include "dnn/Dialect/DNN/Boundary.h"
+#include "dnn/Driver/Module.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Support/Suggest.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace dnn::driver {
+using llvm::Error;
+using llvm::Expected;
+
+namespace {
+
+using NameCounts = std::map<std::string, int>;
+
+void countNames(const Job &job, NameCounts &inputs, NameCounts &outputs) {
+  std::unique_ptr<MLIRContext> context = createContext();
+  Expected<OwningOpRef<ModuleOp>> module = buildModule(job, Target{}, *context);
+  // Compiling the job will say what is wrong with it.
+  if (!module)
+    return llvm::consumeError(module.takeError());
+  ScopedDiagnosticHandler silence(context.get(), [](Diagnostic &) {});
+  FailureOr<Boundary> boundary =
+      Boundary::of(cast<FunctionOpInterface>(getFunction(**module)));
+  if (failed(boundary))
+    return;
+  for (const BoundaryTensor &tensor : boundary->arguments)
+    ++inputs[tensor.name];
+  for (const BoundaryTensor &tensor : boundary->results)
+    ++outputs[tensor.name];
+}
+
+Error checkKnown(StringRef kind, const std::string &name,
+                 const NameCounts &known) {
+  if (known.contains(name))
+    return Error::success();
+  auto names = llvm::to_vector_of<StringRef>(llvm::make_first_range(known));
+  return makeError("--{0}: there is no {0} '{1}' among {2}{3}", kind, name,
+                   llvm::join(names, ", "),
+                   name.size() > 2 ? didYouMean(name, names) : "");
+}
+
+std::vector<int64_t> squeeze(std::vector<int64_t> shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+/// The file may have more or fewer axes of length 1 than the operand, so that a
+/// matrix serves as a batch of one, and [1, k, 1, 1] as a bias.
+rt::Result<rt::HostTensor> readOperand(const std::string &path,
+                                       const rt::Operand &operand,
+                                       int64_t &batch) {
+  DNNRT_ASSIGN(file, rt::readNpy(path));
+  const std::vector<int64_t> &found = file.getShape();
+  if (operand.batchAxis >= 0 && !batch && found.size() == operand.shape.size())
+    batch = found[operand.batchAxis];
+  int64_t extent = batch                    ? batch
+                   : operand.batchAxis >= 0 ? operand.shape[operand.batchAxis]
+                                            : 0;
+  std::vector<int64_t> shape = operand.getShape(extent);
+  if (found.size() == shape.size() || squeeze(found) != squeeze(shape))
+    return rt::readNpy(path, operand, extent);
+  DNNRT_ASSIGN(tensor, rt::HostTensor::create(operand, extent));
+  tensor.assign(file.toDoubles());
+  return std::move(tensor);
+}
+
+/// The canonical text without the direction.
+StringRef withoutDirection(const Job &job) {
+  return StringRef(job.problem).rsplit(" -F ").first;
+}
+
+} // namespace
+
+void TensorFiles::addFlags(FlagSet &flags) {
+  auto into = [](Paths &paths) {
+    return [&paths](StringRef text) -> Error {
+      auto [name, path] = text.split('=');
+      if (name.empty() || path.empty())
+        return makeError("expected NAME=FILE.npy, but got '{0}'", text);
+      if (!paths.emplace(name, path).second)
+        return makeError("'{0}' is given twice", name);
+      return Error::success();
+    };
+  };
+  flags.add(
+      "--input", "NAME=FILE",
+      "Read an operand, such as x or w, from an .npy file with its axes in "
+      "logical order. The others are random.",
+      into(inputPaths));
+  flags.add("--output", "NAME=FILE",
+            "Write a result, such as y, to an .npy file.", into(outputPaths));
+}
+
+Error TensorFiles::checkNames(ArrayRef<Job> jobs) const {
+  if (inputPaths.empty() && outputPaths.empty())
+    return Error::success();
+  NameCounts inputs, outputs;
+  for (const Job &job : jobs)
+    countNames(job, inputs, outputs);
+  if (outputs.empty())
+    return Error::success();
+  for (const auto &[name, path] : inputPaths)
+    if (Error error = checkKnown("input", name, inputs))
+      return error;
+  for (const auto &[name, path] : outputPaths) {
+    if (Error error = checkKnown("output", name, outputs))
+      return error;
+    if (outputs[name] > 1)
+      return makeError("--output: {0} problems give '{1}'; run one at a time",
+                       outputs[name], name);
+  }
+  return Error::success();
+}
+
+Error TensorFiles::load(const Job &job, const rt::Entry &entry,
+                        RunOptions &options) {
+  loaded.clear();
+  if (inputPaths.empty() && outputPaths.empty())
+    return Error::success();
+  for (const auto &[name, path] : outputPaths)
+    options.outputs.push_back(name);
+  if (job.source.empty())
+    options.outputs.emplace_back("indices");
+  if (indices && indicesProblem == withoutDirection(job))
+    options.inputs["indices"] = &*indices;
+
+  for (const rt::Operand &operand : entry.operands) {
+    auto path = inputPaths.find(operand.name);
+    if (path == inputPaths.end() || operand.access == rt::Access::Output)
+      continue;
+    rt::Result<rt::HostTensor> tensor =
+        readOperand(path->second, operand, options.batch);
+    if (!tensor.ok())
+      return llvm::createStringError(tensor.message());
+    options.inputs[operand.name] =
+        &loaded.emplace(operand.name, std::move(*tensor)).first->second;
+  }
+  return Error::success();
+}
+
+Error TensorFiles::save(const Job &job, RunResult &result) {
+  for (auto &[name, tensor] : result.outputs) {
+    if (auto path = outputPaths.find(name); path != outputPaths.end())
+      if (rt::Status status = rt::writeNpy(path->second, tensor); !status.ok())
+        return llvm::createStringError(status.message());
+    if (name == "indices") {
+      indices = std::move(tensor);
+      indicesProblem = withoutDirection(job);
+    }
+  }
+  return Error::success();
+}
+
+} // namespace dnn::driver

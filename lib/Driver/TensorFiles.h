@@ -1,0 +1,37 @@
+// The .npy files of `dnn-gen run --input` and `--output`.
+
+#ifndef DNN_LIB_DRIVER_TENSORFILES_H
+#define DNN_LIB_DRIVER_TENSORFILES_H
+
+#include "dnn/Driver/Execute.h"
+
+namespace dnn::driver {
+
+/// A file serves every job that has an operand of its name, so one command can
+/// take a problem through all its directions.
+class TensorFiles {
+public:
+  void addFlags(FlagSet &flags);
+
+  /// Checks that each name is an operand, and each output that of one job only.
+  llvm::Error checkNames(ArrayRef<Job> jobs) const;
+
+  /// Reads the inputs of `entry` into `options`, which holds them until the
+  /// next call, and asks for its outputs. An open batch is taken from the
+  /// files.
+  llvm::Error load(const Job &job, const rt::Entry &entry, RunOptions &options);
+  llvm::Error save(const Job &job, RunResult &result);
+
+private:
+  using Paths = std::map<std::string, std::string>; ///< By operand.
+  Paths inputPaths, outputPaths;
+  std::map<std::string, rt::HostTensor> loaded;
+
+  /// Max pooling's gradient reads the indices that its forward pass gave.
+  std::optional<rt::HostTensor> indices;
+  std::string indicesProblem;
+};
+
+} // namespace dnn::driver
+
+#endif // DNN_LIB_DRIVER_TENSORFILES_H
