@@ -1,1 +1,2 @@
 add_subdirectory(Tuning)
+add_subdirectory(Reference)
