@@ -22,3 +22,5 @@ dnn_add_library(DNNDriver
   LINK DNNImportIR DNNPipeline DNNReference DNNSelection dnnemu_headers dnnrt_host)
 target_compile_definitions(DNNDriver PRIVATE
   DNN_VERSION="${PROJECT_VERSION}" DNN_INSTALL_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
+
+add_subdirectory(Tuning)

@@ -3,3 +3,6 @@ dnn_add_library(DNNTuner
   SOURCES Tuner.cpp Worker.cpp
   LINK DNNPerfDb)
 
+dnn_add_library(DNNTunerBackends
+  SOURCES EmulatorBackend.cpp KernelBackend.cpp TimingBackend.cpp
+  LINK DNNPipeline DNNReference DNNSelection DNNTuner dnnemu_headers dnnrt_host)

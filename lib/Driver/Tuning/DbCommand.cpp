@@ -1,0 +1,289 @@
+// `dnn-gen db`: checks, compares, moves and explains tuning records.
+
+#include "JobUnits.h"
+#include "TuneReport.h"
+#include "dnn/Audit/Audit.h"
+#include "dnn/Driver/Compile.h"
+#include "dnn/Driver/Console.h"
+#include "dnn/Driver/TuningCommands.h"
+#include "dnn/Import/Database.h"
+#include "dnn/Support/AtomicFile.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Support/Suggest.h"
+#include "llvm/Support/FileSystem.h"
+
+using namespace dnn;
+using namespace dnn::driver;
+using llvm::Error;
+using llvm::Expected;
+using llvm::formatv;
+
+namespace {
+
+ExitStatus toStatus(bool allWell) {
+  return allWell ? ExitStatus::Success : ExitStatus::Failure;
+}
+
+void print(ArrayRef<audit::Finding> findings) {
+  for (const audit::Finding &finding : findings)
+    printOutput(finding.place + ": " + finding.kind + ": " + finding.detail +
+                "\n");
+}
+
+/// The records of some files. Malformed lines are reported, and the rest read.
+struct Collection {
+  std::vector<Record> records;
+  bool isWhole = true;
+
+  Error add(StringRef path) {
+    if (path != "-" && miopen::isDatabase(path))
+      return makeError(
+          "{0}: MIOpen's records name its own kernels; to get ours "
+          "for these problems, run dnn-gen tune on the file",
+          path);
+    Expected<std::unique_ptr<Database>> database = openDatabase(path);
+    return database ? add(**database) : database.takeError();
+  }
+
+  Error add(const Database &database) {
+    Expected<RecordList> list = database.readAll();
+    if (!list)
+      return list.takeError();
+    for (const std::string &message : list->malformed)
+      reportError(message);
+    isWhole &= list->malformed.empty();
+    for (RecordList::Entry &entry : list->entries)
+      records.push_back(std::move(entry.record));
+    return Error::success();
+  }
+
+  Error storeIn(StringRef path) const {
+    auto database = UserDatabase::openForWriting(path);
+    if (!database)
+      return database.takeError();
+    std::vector<Record> best = keepBest(records);
+    Expected<size_t> kept =
+        (*database)->store(best, UserDatabase::Keep::Better);
+    if (!kept)
+      return kept.takeError();
+    printOutput(formatv("{0}: stored {1} records; {2} were no better than its "
+                        "own\n",
+                        path, *kept, best.size() - *kept));
+    return Error::success();
+  }
+};
+
+class DbCommand final : public Command {
+public:
+  Description describe() const override {
+    return {
+        "db", "ACTION ...", "Check, compare, move and explain tuning records.",
+        "  check FILE...          find duplicates, illegal configs and "
+        "impossible times\n"
+        "  diff OLD NEW           report lost coverage and slowdowns\n"
+        "  import FILE...         add records to the user's database\n"
+        "  export [-o FILE]       write the user's records as text\n"
+        "  merge FILE... -o FILE  keep the best record of each problem\n"
+        "  show INPUT...          explain which config a compile takes, and "
+        "why\n"
+        "A FILE is text or SQLite; check and diff also read MIOpen's find-db.\n"
+        "With --perf-db, import and export use that file and not the user's.\n",
+        "dnn-gen db merge shard*.sqlite -o tuned.txt\n"
+        "dnn-gen db diff last.txt tuned.txt --threshold 5\n"
+        "dnn-gen db show --target gfx942 -- gemmfp16 -m 512 -n 512 -k 64\n"};
+  }
+
+  void addFlags(FlagSet &flags) override {
+    flags.add("-o", "FILE", "export, merge: where to write.", output);
+    flags.add("--threshold", "PERCENT", "diff: the slowdown that fails (10).",
+              threshold, 0, 1'000'000);
+    flags.add("--max-lost", "N", "diff: how many records may be lost (0).",
+              maxLost, 0, INT32_MAX);
+    flags.add("--shipped", "export: the shipped records, and not the user's.",
+              shipped);
+    flags.add("--target", "T",
+              "show: the target (gfx942); export: only this one.",
+              [&](StringRef id) { return Target::parse(id).moveInto(target); });
+    inputOptions.addFlags(flags);
+    compileOptions.addFlags(flags);
+  }
+
+  ExitStatus run(const Arguments &arguments) override {
+    static constexpr std::array<StringRef, 6> actions = {
+        "check", "diff", "import", "export", "merge", "show"};
+    if (arguments.words.empty())
+      return failUsage("db needs an action: check, diff, import, export, merge "
+                       "or show");
+    StringRef action = arguments.words.front();
+    if (!llvm::is_contained(actions, action))
+      return failUsage("unknown action '" + action + "'" +
+                       didYouMean(action, actions));
+    if (!output.empty() && action != "export" && action != "merge")
+      return failUsage("db " + action + " takes no -o");
+    ArrayRef<std::string> files = ArrayRef(arguments.words).drop_front();
+    if (action == "show")
+      return show({files, arguments.driverLine});
+    if (!arguments.driverLine.empty())
+      return failUsage("db " + action + " takes no driver line");
+    if (action == "export")
+      return files.empty()
+                 ? exportRecords()
+                 : failUsage("db export takes no FILE; use -o FILE or "
+                             "--perf-db FILE");
+    if (action == "diff")
+      return files.size() == 2 ? diff(files[0], files[1])
+                               : failUsage("db diff needs two files: OLD NEW");
+    if (files.empty())
+      return failUsage("db " + action + " needs at least one FILE");
+    if (action == "check")
+      return check(files);
+    if (action == "merge" && output.empty())
+      return failUsage("db merge needs -o FILE");
+
+    Collection collection;
+    for (const std::string &file : files)
+      if (Error error = collection.add(file))
+        return fail(std::move(error));
+    return action == "merge" ? write(collection) : import(collection);
+  }
+
+private:
+  static ExitStatus check(ArrayRef<std::string> files) {
+    bool allWell = true;
+    for (const std::string &file : files) {
+      Expected<audit::CheckReport> report = audit::checkDatabase(file);
+      allWell &= report && report->findings.empty();
+      if (!report) {
+        fail(report.takeError());
+        continue;
+      }
+      print(report->findings);
+      printOutput(formatv("{0}: {1} records, {2} faults\n", file,
+                          report->records, report->findings.size()));
+    }
+    return toStatus(allWell);
+  }
+
+  ExitStatus diff(StringRef oldPath, StringRef newPath) const {
+    int64_t percent = threshold.value_or(10);
+    Expected<audit::DiffReport> report =
+        audit::diffDatabases(oldPath, newPath, percent / 100.0);
+    if (!report)
+      return fail(report.takeError());
+    for (const audit::Finding &finding : report->unreadable)
+      reportWarning(finding.place + ": " + finding.detail);
+    print(report->lost);
+    print(report->slower);
+    printOutput(
+        formatv("of {0} records: {1} lost, {2} slower and {3} faster by "
+                "over {4}%; {5} new\n",
+                report->oldRecords, report->lost.size(), report->slower.size(),
+                report->faster, percent, report->added));
+    if (report->timed != 0)
+      printOutput(formatv("new time over old: {0:f3} (geometric mean of {1})\n",
+                          report->geometricMean, report->timed));
+    return toStatus(report->slower.empty() &&
+                    std::ssize(report->lost) <= maxLost.value_or(0));
+  }
+
+  ExitStatus import(const Collection &collection) const {
+    for (const std::string &path : compileOptions.perfDbs)
+      if (llvm::sys::fs::exists(path) && !UserDatabase::isSqliteFile(path))
+        return fail(
+            makeError("{0}: not a SQLite database; db merge adds records "
+                      "to a text file",
+                      path));
+    Expected<std::string> path = chooseWritableDatabase(
+        compileOptions.perfDbs, !compileOptions.noUserDb);
+    if (!path)
+      return fail(path.takeError());
+    if (Error error = collection.storeIn(*path))
+      return fail(std::move(error));
+    return toStatus(collection.isWhole);
+  }
+
+  ExitStatus exportRecords() const {
+    Collection collection;
+    std::vector<std::string> paths = compileOptions.perfDbs;
+    if (std::string path = UserDatabase::getDefaultPath();
+        paths.empty() && !shipped && llvm::sys::fs::exists(path))
+      paths.push_back(path);
+    for (const std::string &path : paths)
+      if (Error error = collection.add(path))
+        return fail(std::move(error));
+    if (shipped)
+      llvm::cantFail(collection.add(*openShippedDatabase()));
+    std::erase_if(collection.records, [&](const Record &record) {
+      return target && record.key.target != target->name;
+    });
+    return write(collection);
+  }
+
+  /// Text replaces a text file. A SQLite file is added to, never replaced.
+  ExitStatus write(const Collection &collection) const {
+    if (output.empty() || output == "-") {
+      printOutput(printRecords(collection.records));
+      return toStatus(collection.isWhole);
+    }
+    // The output may be one of the inputs, whose bad lines would be lost.
+    if (!collection.isWhole)
+      return fail(makeError(
+          "{0} was not written, as some records are malformed", output));
+    uint64_t size = 0;
+    bool isSqlite = StringRef(output).ends_with(".sqlite") ||
+                    (UserDatabase::isSqliteFile(output) &&
+                     !llvm::sys::fs::file_size(output, size) && size != 0);
+    if (Error error = isSqlite ? collection.storeIn(output)
+                               : writeFileAtomically(
+                                     output, printRecords(collection.records)))
+      return fail(std::move(error));
+    return ExitStatus::Success;
+  }
+
+  ExitStatus show(const Arguments &arguments) {
+    Inputs inputs;
+    ExitStatus status = loadInputs(arguments, inputOptions, inputs);
+    if (!target)
+      target = llvm::cantFail(Target::parse("gfx942"));
+    target->computeUnits =
+        compileOptions.cuCount.value_or(target->computeUnits);
+    auto selector =
+        Selector::open(compileOptions.perfDbs, !compileOptions.noUserDb);
+    for (const Job &job : inputs.jobs) {
+      std::string text = job.source.empty() ? job.problem : job.name;
+      auto explain = [&](const RecordKey &key,
+                         const UnitSpace &space) -> Error {
+        Expected<Selection> selection = selector->select(
+            key, space, compileOptions.config, compileOptions.requireRecord);
+        if (!selection)
+          return selection.takeError();
+        for (const std::string &warning : selection->warnings)
+          reportWarning(warning);
+        text += "\n  " + key.str();
+        for (const std::string &step : selection->steps)
+          text += "\n    " + step;
+        text += formatv("\n  {0}: {1}{2}", toString(selection->source),
+                        selection->config, describeFindDbTime(job));
+        return Error::success();
+      };
+      if (Error error = forEachUnit(job, *target, explain))
+        status = fail(withPlace(job.place, std::move(error)));
+      else
+        printOutput(text + "\n");
+    }
+    return status;
+  }
+
+  std::string output;
+  std::optional<int64_t> threshold, maxLost;
+  bool shipped = false;
+  std::optional<Target> target;
+  InputOptions inputOptions;
+  CompileOptions compileOptions;
+};
+
+} // namespace
+
+std::unique_ptr<Command> driver::createDbCommand() {
+  return std::make_unique<DbCommand>();
+}

@@ -1,0 +1,54 @@
+// What `tune` and `db` share.
+
+#include "JobUnits.h"
+
+#include "dnn/Driver/Module.h"
+#include "dnn/Pipeline/Pipeline.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Tuning/SelectConfigs.h"
+#include "dnn/Tuning/UserDatabase.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FileSystem.h"
+
+using namespace dnn;
+using llvm::Error;
+
+Error driver::forEachUnit(
+    const Job &job, const Target &target,
+    function_ref<Error(const RecordKey &, const UnitSpace &)> visit) {
+  std::unique_ptr<MLIRContext> context = createContext();
+  llvm::Expected<OwningOpRef<ModuleOp>> module =
+      buildModule(job, target, *context);
+  if (!module)
+    return module.takeError();
+  if (Error error = lowerToForms(module->get(), target))
+    return error;
+  llvm::StringSet<> seen;
+  for (const UnitForms &unit : collectUnits(module->get())) {
+    if (!seen.insert(unit.key).second)
+      continue;
+    llvm::Expected<UnitSpace> space = UnitSpace::create(unit.forms, target);
+    if (!space)
+      return space.takeError();
+    if (Error error =
+            visit({target.name.str(), unit.key, unsigned(target.computeUnits)},
+                  *space))
+      return error;
+  }
+  return Error::success();
+}
+
+llvm::Expected<std::string>
+driver::chooseWritableDatabase(ArrayRef<std::string> named,
+                               bool useUserDatabase) {
+  for (const std::string &path : named) {
+    if (!llvm::sys::fs::exists(path) || UserDatabase::isSqliteFile(path))
+      return path;
+    if (auto text = openDatabase(path); !text)
+      return text.takeError();
+  }
+  if (!useUserDatabase)
+    return makeError("under --no-user-db the records need a place: pass "
+                     "--perf-db with a new or a SQLite file");
+  return UserDatabase::getDefaultPath();
+}

@@ -1,0 +1,155 @@
+// Ranks gfx candidates without a GPU, by their resources and counters.
+
+#include "KernelBackend.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Tuner/Backends.h"
+#include "dnnemu/dnnemu.h"
+
+#include <cmath>
+#include <map>
+
+using namespace dnn;
+using namespace dnn::tuner;
+using llvm::Error;
+using llvm::Expected;
+
+#define DNN_EMULATOR(name)                                                     \
+  reinterpret_cast<decltype(&(name))>(device->findSymbol(#name))
+
+namespace {
+
+/// A problem is emulated in full if that takes about a second or less.
+constexpr double kMaxEmulatedMultiplyAdds = 3e8, kMaxEmulatedElements = 4e6;
+/// The first and the last, which is often a ragged one.
+constexpr uint64_t kSampledWorkgroups = 2;
+
+constexpr double kLaunchUs = 2;
+/// From L2 to one CU.
+constexpr double kGlobalBytesPerCycle = 48;
+/// Spills cost latency that no counter shows.
+constexpr double kScratchPenalty = 4;
+
+/// The microseconds that the busiest CU needs for one launch, by a model: the
+/// issue, matrix, LDS and memory units work side by side as far as other waves
+/// are there to fill the gaps.
+double modelLaunch(const Target &target, int peakRate, const rt::Kernel &kernel,
+                   const rt::LaunchStep &launch, const dnnemu_counters &count) {
+  if (count.workgroups == 0)
+    return 0;
+  int threads = launch.block[0] * launch.block[1] * launch.block[2];
+  double workgroups = std::ceil(double(count.workgroups) / target.computeUnits);
+  double resident = std::clamp<double>(
+      target.residentWorkgroups(threads, kernel.registers, kernel.ldsBytes), 1,
+      workgroups);
+  double waves = resident * std::ceil(double(threads) / target.waveSize);
+  double simds = std::min<double>(waves, target.simdsPerCU);
+  // A CU has 64 lanes on every gfx target.
+  double issueCycles = target.waveSize * target.simdsPerCU / 64.0;
+
+  std::array<double, 4> cycles = {
+      count.instructions * issueCycles / simds,
+      count.matrix_flops / 2.0 / peakRate * target.simdsPerCU / simds,
+      double(count.lds_cycles), count.global_bytes / kGlobalBytesPerCycle};
+  double longest = *llvm::max_element(cycles);
+  double exposed = (llvm::sum_of(cycles) - longest) / (1 + waves / simds);
+  double us = (longest + exposed) * workgroups / count.workgroups /
+              (1e3 * target.clockGHz);
+  return kLaunchUs + us * (kernel.scratchBytes != 0 ? kScratchPenalty : 1);
+}
+
+class EmulatorBackend final : public KernelBackend {
+public:
+  EmulatorBackend(const Target &target, const CodeOptions &code,
+                  std::string library, bool verifyAll)
+      : KernelBackend(target, code), library(std::move(library)),
+        verifyAll(verifyAll) {}
+
+  void prepare(StringRef key, StringRef code) override {
+    pending[key.str()] = code;
+  }
+
+  Error load(StringRef key) override {
+    if (!device) {
+      auto opened = rt::Device::openEmulator(library, target.id());
+      if (!opened.ok())
+        return makeError("{0}", opened.message());
+      device = std::move(*opened);
+    }
+    Expected<rt::Entry> entry = readEntry(pending.extract(key.str()).mapped());
+    if (!entry)
+      return entry.takeError();
+    if (Error error = getWork(key).moveInto(work))
+      return error;
+    reference.reset();
+    if (Error error = allocate(entry->operands))
+      return error;
+    if (!verifyAll &&
+        (work.multiplyAdds > kMaxEmulatedMultiplyAdds ||
+         work.inputElements + work.outputElements > kMaxEmulatedElements))
+      return Error::success();
+    if (Error error = makeReference(key, entry->operands).moveInto(reference))
+      return error;
+    return reference->upload(*runner);
+  }
+
+  Judgement judge(StringRef code, Round, double estimateUs, double) override {
+    Expected<rt::Entry> entry = readEntry(code);
+    if (!entry)
+      return {Outcome::Refused, toString(entry.takeError())};
+    if (rt::Status status = runner->load(*entry); !status.ok())
+      return {Outcome::Refused, status.message()};
+    Judgement result;
+    if (reference) {
+      DNN_EMULATOR(dnnemu_workgroups_sample)(0);
+      result = verify(*reference, /*sampleOnly=*/false);
+      if (result.outcome != Outcome::Ok)
+        return result;
+    }
+    rt::Result<double> countedUs = modelFromCounters(*entry);
+    if (!countedUs.ok())
+      return {Outcome::Faulted, countedUs.message()};
+    // The counters see the real code, and the cost model sees latency and
+    // locality, so neither decides alone.
+    result.cost = std::sqrt(*countedUs * estimateUs);
+    result.workspaceBytes = getWorkspaceBytes(*entry);
+    result.verified = reference.has_value();
+    return result;
+  }
+
+private:
+  /// Runs the launches one by one, as each has its own grid and resources.
+  rt::Result<double> modelFromCounters(const rt::Entry &entry) {
+    DNN_EMULATOR(dnnemu_workgroups_sample)(kSampledWorkgroups);
+    rt::Entry single = entry;
+    double us = 0;
+    for (const rt::Step &step : entry.plan) {
+      const auto *launch = std::get_if<rt::LaunchStep>(&step);
+      if (!launch)
+        continue;
+      single.plan = {step};
+      DNNRT_TRY(runner->load(single));
+      DNN_EMULATOR(dnnemu_counters_reset)();
+      DNNRT_TRY(runner->run(/*poison=*/false));
+      dnnemu_counters counters{};
+      DNN_EMULATOR(dnnemu_counters_read)(&counters, sizeof(counters));
+      us += modelLaunch(target, work.getPeakRate(target),
+                        entry.kernels[launch->kernel], *launch, counters);
+    }
+    return us;
+  }
+
+  std::string library;
+  bool verifyAll;
+  std::map<std::string, std::string> pending;
+  Work work;
+  std::optional<reference::Trial> reference;
+};
+
+} // namespace
+
+std::unique_ptr<Backend>
+tuner::createEmulatorBackend(const Target &target, const CodeOptions &code,
+                             std::string emulatorLibrary, bool verifyAll) {
+  return std::make_unique<EmulatorBackend>(
+      target, code, std::move(emulatorLibrary), verifyAll);
+}

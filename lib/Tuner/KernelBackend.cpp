@@ -1,0 +1,121 @@
+// Compiles a key under a config, and holds the result to the reference.
+
+#include "KernelBackend.h"
+
+#include "dnn/Pipeline/Pipeline.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Tuning/Key.h"
+#include "dnn/Tuning/SelectConfigs.h"
+#include "dnnrt/Bundle.h"
+#include "mlir/IR/BuiltinOps.h"
+
+using namespace dnn;
+using namespace dnn::tuner;
+using llvm::Error;
+using llvm::Expected;
+
+namespace {
+
+/// A candidate is checked on about this many elements, which keeps the device
+/// waiting for a few milliseconds. The reference's work is capped as well.
+constexpr double kSampledElements = 20'000;
+constexpr double kWorkOfAnyElement = 100, kMaxReferenceWork = 2e9;
+
+/// Calls `use` with the unit of `key`, in a fresh context.
+template <typename Use>
+std::invoke_result_t<Use, ModuleOp> withUnit(StringRef key, Use use) {
+  DialectRegistry registry;
+  registerCompilerDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  Expected<OwningOpRef<ModuleOp>> module = rebuildUnit(key, context);
+  if (!module)
+    return module.takeError();
+  return use(module->get());
+}
+
+} // namespace
+
+Expected<std::string> KernelBackend::compile(StringRef key, StringRef config) {
+  return withUnit(key, [&](ModuleOp module) -> Expected<std::string> {
+    if (Error error = lowerToForms(module, target))
+      return error;
+    // What is timed has to be just what the record will stand for.
+    std::vector<UnitForms> units = collectUnits(module);
+    if (units.size() != 1)
+      return makeError("the unit falls into {0} when compiled alone",
+                       units.size());
+    Expected<UnitSpace> space = UnitSpace::create(units[0].forms, target);
+    if (!space)
+      return space.takeError();
+    if (std::optional<std::string> reason = space->whyIllegal(config))
+      return makeError("{0}", *reason);
+    attachConfig(units[0], config, ConfigSource::Explicit);
+    Expected<GeneratedCode> code = generateCode(module, target, codeOptions);
+    if (!code)
+      return code.takeError();
+    rt::Result<std::string> bundle =
+        rt::writeBundle({code->entry}, /*level=*/1);
+    if (!bundle.ok())
+      return makeError("{0}", bundle.message());
+    return std::move(*bundle);
+  });
+}
+
+Expected<rt::Entry> KernelBackend::readEntry(StringRef code) {
+  rt::Result<std::vector<rt::Entry>> entries = rt::readBundle(code);
+  if (!entries.ok())
+    return makeError("{0}", entries.message());
+  return std::move(entries->front());
+}
+
+Expected<Work> KernelBackend::getWork(StringRef key) {
+  return withUnit(key, [](ModuleOp module) -> Expected<Work> {
+    return Work::of(&module.getBody()->front());
+  });
+}
+
+Expected<reference::Trial>
+KernelBackend::makeReference(StringRef key, const Operands &operands) const {
+  return withUnit(key, [&](ModuleOp module) {
+    Operation *unit = &module.getBody()->front();
+    Work work = Work::of(unit);
+    double perElement =
+        kWorkOfAnyElement +
+        std::max(work.multiplyAdds, work.inputElements) / work.outputElements;
+    reference::Options options;
+    options.numerics = reference::Numerics::forTarget(target.name);
+    options.maxWork =
+        std::min(kSampledElements * perElement, kMaxReferenceWork);
+    return reference::Trial::create(unit, operands, reference::Data::Integers,
+                                    options);
+  });
+}
+
+Error KernelBackend::allocate(const Operands &operands) {
+  runner.reset();
+  rt::Result<rt::Runner> created = rt::Runner::create(*device, operands);
+  if (!created.ok())
+    return makeError("{0}", created.message());
+  runner.emplace(std::move(*created));
+  return Error::success();
+}
+
+Judgement KernelBackend::verify(const reference::Trial &reference,
+                                bool sampleOnly) {
+  if (rt::Status status = runner->run(); !status.ok())
+    return {Outcome::Faulted, status.message()};
+  Expected<reference::Verdict> verdict = reference.check(*runner, sampleOnly);
+  if (!verdict)
+    return {Outcome::Faulted, toString(verdict.takeError())};
+  if (verdict->passed())
+    return {};
+  // A wrong kernel may have overwritten the inputs of those to come.
+  if (Error error = reference.upload(*runner))
+    return {Outcome::Faulted, toString(std::move(error))};
+  return {Outcome::Wrong, verdict->failure};
+}
+
+uint64_t KernelBackend::getWorkspaceBytes(const rt::Entry &entry) const {
+  return entry.workspaceBytes.evaluate({entry.maxBatch, target.computeUnits})
+      .value_or(0);
+}

@@ -1,0 +1,44 @@
+// What the two backends share: compiling a key, and verifying its entries.
+
+#ifndef DNN_LIB_TUNER_KERNELBACKEND_H
+#define DNN_LIB_TUNER_KERNELBACKEND_H
+
+#include "dnn/Reference/Verify.h"
+#include "dnn/Tuner/Backends.h"
+#include "dnn/Tuning/Work.h"
+
+namespace dnn::tuner {
+
+/// A candidate's code is a bundle of one entry.
+class KernelBackend : public Backend {
+public:
+  KernelBackend(Target target, const CodeOptions &code)
+      : target(std::move(target)), codeOptions(code) {}
+
+  llvm::Expected<std::string> compile(StringRef key, StringRef config) override;
+
+protected:
+  using Operands = std::vector<rt::Operand>;
+
+  static llvm::Expected<rt::Entry> readEntry(StringRef code);
+  static llvm::Expected<Work> getWork(StringRef key);
+  /// Small integers make sums exact, so one lost term shows however long the
+  /// sum. Any thread may call this.
+  llvm::Expected<reference::Trial>
+  makeReference(StringRef key, const Operands &operands) const;
+
+  /// Allocates `operands` on `device`, in place of the last problem's.
+  llvm::Error allocate(const Operands &operands);
+  /// Runs the loaded entry on `reference`'s inputs, which are on the device.
+  Judgement verify(const reference::Trial &reference, bool sampleOnly);
+  uint64_t getWorkspaceBytes(const rt::Entry &entry) const;
+
+  Target target;
+  CodeOptions codeOptions;
+  std::unique_ptr<rt::Device> device;
+  std::optional<rt::Runner> runner;
+};
+
+} // namespace dnn::tuner
+
+#endif // DNN_LIB_TUNER_KERNELBACKEND_H

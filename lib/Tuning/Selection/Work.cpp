@@ -1,0 +1,98 @@
+// Counts a unit's multiply-adds and bytes.
+
+#include "dnn/Tuning/Work.h"
+
+#include "dnn/Dialect/DNN/Boundary.h"
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/Operation.h"
+
+using namespace dnn;
+
+namespace {
+
+/// How far a device may exceed its nominal rates: by boosting and by better
+/// instructions than ours, and by serving a replayed problem from its cache.
+constexpr double kComputeMargin = 2.5;
+constexpr double kBandwidthMargin = 5;
+
+int getByteWidth(InputType type) {
+  if (type == InputType::F32 || type == InputType::TF32)
+    return 4;
+  return type == InputType::F16 || type == InputType::BF16 ? 2 : 1;
+}
+
+struct Tensor {
+  Tensor(Value value, Operation *unit) {
+    auto type = cast<RankedTensorType>(value.getType());
+    bytesEach = llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+    for (int64_t extent : type.getShape()) {
+      if (ShapedType::isDynamic(extent))
+        extent = unit->getAttrOfType<IntegerAttr>(kMaxBatchAttr).getInt();
+      shape.push_back(extent);
+      elements *= extent;
+    }
+  }
+
+  SmallVector<int64_t> shape;
+  double elements = 1;
+  int bytesEach;
+};
+
+double countMultiplyAdds(StringRef op, const Tensor &a, const Tensor &b,
+                         const Tensor &result) {
+  if (op == "dnn.gemm")
+    return a.elements * result.shape.back();
+  if (op == "dnn.conv")
+    return result.elements * b.elements / b.shape[0];
+  if (op == "dnn.conv_backward_weight")
+    return b.elements * result.elements / result.shape[0];
+  // Backward data needs no product that lands in the padding.
+  return b.elements *
+         std::min(a.elements / a.shape[1], result.elements / result.shape[1]);
+}
+
+} // namespace
+
+Work Work::of(Operation *unit) {
+  Work work;
+  Block &body = unit->getRegion(0).front();
+  bool mayLeaveInputUnread = false;
+  for (Operation &op : body) {
+    StringRef name = op.getName().getStringRef();
+    mayLeaveInputUnread |= op.hasAttr("strides") || op.hasAttr("dilations");
+    if (name != "dnn.gemm" && !name.starts_with("dnn.conv"))
+      continue;
+    Tensor a(op.getOperand(0), unit);
+    work.multiplyAdds += countMultiplyAdds(name, a, {op.getOperand(1), unit},
+                                           {op.getResult(0), unit});
+    work.factorBytes = a.bytesEach;
+    work.tf32 = op.hasAttr("tf32");
+  }
+  for (Value argument : body.getArguments()) {
+    Tensor tensor(argument, unit);
+    work.inputElements += tensor.elements;
+    work.bytes += mayLeaveInputUnread ? 0 : tensor.elements * tensor.bytesEach;
+  }
+  for (Value result : body.getTerminator()->getOperands()) {
+    Tensor tensor(result, unit);
+    work.outputElements += tensor.elements;
+    work.bytes += tensor.elements * tensor.bytesEach;
+  }
+  return work;
+}
+
+int Work::getPeakRate(const Target &target) const {
+  int rate = 1;
+  for (const Multiplier &multiplier : target.multipliers)
+    if (getByteWidth(multiplier.lhs) >= factorBytes &&
+        (tf32 || multiplier.lhs != InputType::TF32))
+      rate = std::max(rate, multiplier.rate);
+  return rate;
+}
+
+double Work::getFloorUs(const Target &target) const {
+  double multiplyAddsPerUs =
+      1e3 * target.clockGHz * target.computeUnits * getPeakRate(target);
+  return std::max(multiplyAdds / multiplyAddsPerUs / kComputeMargin,
+                  bytes / (1e6 * target.memoryTBps) / kBandwidthMargin);
+}
