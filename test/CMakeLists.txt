@@ -6,3 +6,4 @@ add_test(NAME lit COMMAND ${DNN_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(support/ptxsim)
 add_subdirectory(unit)
+add_subdirectory(property)

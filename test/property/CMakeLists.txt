@@ -1,0 +1,14 @@
+add_library(DNNPropertySupport STATIC Compiled.cpp)
+target_link_libraries(DNNPropertySupport PUBLIC DNNPipeline DNNReference DNNSelection)
+target_compile_definitions(DNNPropertySupport PRIVATE
+  DNN_EMULATOR_PATH="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libdnnemu.so" DNN_SIMULATOR_PATH="$<TARGET_FILE:ptxsim>")
+add_dependencies(DNNPropertySupport ptxsim)
+
+add_executable(dnn-property Cases.cpp Epilogues.cpp Writer.cpp dnn-property.cpp)
+target_link_libraries(dnn-property PRIVATE DNNPropertySupport)
+set_target_properties(dnn-property PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+
+# A shard is one case of each of 13 operators on each of 9 targets.
+foreach(shard RANGE 1 3)
+  add_test(NAME property-${shard} COMMAND dnn-property --seed ${shard} --count 117)
+endforeach()

@@ -1,0 +1,156 @@
+// Compiles with chosen configs, and checks what the entry does.
+
+#include "Compiled.h"
+
+#include "dnn/Pipeline/Pipeline.h"
+#include "dnn/Support/Error.h"
+#include "dnn/Tuning/SelectConfigs.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <cstring>
+
+namespace dnn::property {
+
+template <typename T>
+static llvm::Expected<T> unwrap(rt::Result<T> result) {
+  if (!result.ok())
+    return makeError("{0}", result.message());
+  return std::move(*result);
+}
+
+llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target &target,
+                                                       bool hardware) {
+  if (hardware)
+    return unwrap(rt::Device::openFor(target.id()));
+  return unwrap(target.isAMD()
+                    ? rt::Device::openEmulator(DNN_EMULATOR_PATH, target.id())
+                    : rt::Device::openCuda(0, DNN_SIMULATOR_PATH));
+}
+
+struct Compiled::State {
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  OwningOpRef<ModuleOp> source, lowered;
+};
+
+llvm::Expected<Compiled> Compiled::lower(const std::string &text,
+                                         const Target &target) {
+  Compiled compiled;
+  compiled.target = target;
+  State &state = *(compiled.state = std::make_shared<State>());
+  DialectRegistry registry;
+  registerCompilerDialects(registry);
+  state.context.appendDialectRegistry(registry);
+  {
+    std::string message;
+    ScopedDiagnosticHandler handler(
+        &state.context, [&](Diagnostic &found) { message += found.str(); });
+    state.source = parseSourceString<ModuleOp>(text, &state.context);
+    if (!state.source)
+      return makeError("{0}", message);
+  }
+  state.lowered = state.source->clone();
+  if (llvm::Error error = lowerToForms(*state.lowered, target))
+    return error;
+  return compiled;
+}
+
+Operation *Compiled::getFunction() const {
+  return &state->source->getBody()->front();
+}
+
+/// Users and neighbouring records bring legal configs that the space would not
+/// list, so this also wanders off the list.
+static Config chooseConfig(const Space &space, Dice &dice) {
+  std::vector<Config> listed = space.enumerate();
+  Config config = dice.oneOf(listed);
+  for (int64_t tries = dice.oneOf({0, 4, 12}); tries > 0; --tries) {
+    StringRef field = dice.oneOf(space.fields());
+    int64_t value = config.get(field);
+    Config changed = config;
+    changed.set(field, dice.oneOf({dice.oneOf(listed).get(field), value * 2,
+                                   value / 2, value + 1}));
+    if (!space.whyIllegal(changed))
+      config = changed;
+  }
+  return config;
+}
+
+llvm::Expected<std::string> Compiled::chooseConfigs(Dice &dice) {
+  std::vector<std::string> units;
+  for (const UnitForms &unit : collectUnits(*state->lowered)) {
+    llvm::Expected<UnitSpace> space = UnitSpace::create(unit.forms, target);
+    if (!space)
+      return space.takeError();
+    std::vector<std::string> forms;
+    for (const std::unique_ptr<Space> &form : space->getForms())
+      forms.push_back(chooseConfig(*form, dice).str());
+    attachConfig(unit, units.emplace_back(llvm::join(forms, ";")),
+                 ConfigSource::Explicit);
+  }
+  return llvm::join(units, " ");
+}
+
+llvm::Expected<rt::Runner> Compiled::load(rt::Device &device, int64_t batch) {
+  llvm::Expected<GeneratedCode> code = generateCode(
+      *state->lowered, target, {.usePtxas = !device.getInfo().emulated});
+  if (!code)
+    return code.takeError();
+  entry = std::move(code->entry);
+  auto runner = unwrap(rt::Runner::create(device, entry.operands, batch));
+  if (!runner)
+    return runner.takeError();
+  if (rt::Status status = runner->load(entry); !status.ok())
+    return makeError("{0}", status.message());
+  return runner;
+}
+
+/// Whether the gaps that strides leave in `tensor` hold the poison.
+static bool hasCleanGaps(rt::HostTensor &tensor) {
+  int64_t width = rt::getByteWidth(tensor.getType());
+  char poison = char(rt::getPoisonByte(tensor.getType()));
+  if (int64_t(tensor.getByteSize()) == tensor.getElementCount() * width)
+    return true;
+  for (int64_t position = 0; position < tensor.getElementCount(); ++position)
+    std::memset(tensor.data() + tensor.getOffset(position) * width, poison,
+                width);
+  return StringRef(tensor.data(), tensor.getByteSize())
+             .find_first_not_of(poison) == StringRef::npos;
+}
+
+llvm::Error check(const Compiled &compiled, rt::Runner &runner,
+                  const reference::Options &options) {
+  ArrayRef<rt::Operand> operands = compiled.getEntry().operands;
+  auto verdict =
+      reference::verify(compiled.getFunction(), operands, runner, options);
+  if (!verdict)
+    return verdict.takeError();
+  if (!verdict->passed())
+    return makeError("{0}", verdict->failure);
+
+  std::vector<std::string> bits(operands.size());
+  for (bool again : {false, true}) {
+    if (rt::Status status = again ? runner.run() : rt::Status(); !status.ok())
+      return makeError("{0}", status.message());
+    for (auto [index, operand] : llvm::enumerate(operands)) {
+      if (operand.access == rt::Access::Input)
+        continue;
+      llvm::Expected<rt::HostTensor> tensor = unwrap(runner.download(index));
+      if (!tensor)
+        return tensor.takeError();
+      std::string_view now(tensor->data(), tensor->getByteSize());
+      if (again && now != bits[index])
+        return makeError("a second run changed {0}", operand.name);
+      bits[index] = now;
+      if (!again && operand.access == rt::Access::Output &&
+          !hasCleanGaps(*tensor))
+        return makeError("a gap between elements of {0} was written",
+                         operand.name);
+    }
+  }
+  return llvm::Error::success();
+}
+
+} // namespace dnn::property

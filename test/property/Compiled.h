@@ -1,0 +1,49 @@
+// Takes a function's text through the compiler and onto a device.
+
+#ifndef DNN_TEST_PROPERTY_COMPILED_H
+#define DNN_TEST_PROPERTY_COMPILED_H
+
+#include "Dice.h"
+
+#include "dnn/Reference/Verify.h"
+#include "dnn/Target/Target.h"
+
+namespace dnn::property {
+
+/// The machine's GPU for `target` if `hardware` is set; else the emulator or
+/// the PTX simulator of this build.
+llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target &target,
+                                                       bool hardware = false);
+
+class Compiled {
+public:
+  /// Parses `text` and lowers it to kernel forms.
+  static llvm::Expected<Compiled> lower(const std::string &text,
+                                        const Target &target);
+
+  /// Gives each form a random legal config, which is otherwise the model's, and
+  /// returns them as `--config` takes them, a unit's apart by spaces.
+  llvm::Expected<std::string> chooseConfigs(Dice &dice);
+
+  /// Makes the entry, and a runner for `batch` that has loaded it.
+  llvm::Expected<rt::Runner> load(rt::Device &device, int64_t batch = 0);
+
+  /// As it was parsed.
+  mlir::Operation *getFunction() const;
+  const rt::Entry &getEntry() const { return entry; }
+
+private:
+  struct State;
+  std::shared_ptr<State> state;
+  Target target;
+  rt::Entry entry;
+};
+
+/// Both passes of verification, and that nothing but the outputs' elements was
+/// written, with the same bits in a second run.
+llvm::Error check(const Compiled &compiled, rt::Runner &runner,
+                  const reference::Options &options);
+
+} // namespace dnn::property
+
+#endif // DNN_TEST_PROPERTY_COMPILED_H

@@ -1,0 +1,169 @@
+// The text of ops and functions, and the choice of layouts.
+
+#include "Writer.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <numeric>
+
+namespace dnn::property {
+
+static std::string join(const Shape &values) {
+  return llvm::join(llvm::map_range(values, llvm::itostr), ", ");
+}
+
+static std::string joinNames(const std::vector<Tensor> &tensors) {
+  return llvm::join(llvm::map_range(tensors, std::mem_fn(&Tensor::name)), ", ");
+}
+
+static std::string joinTypes(const std::vector<Tensor> &tensors) {
+  return llvm::join(llvm::map_range(tensors, std::mem_fn(&Tensor::type)), ", ");
+}
+
+std::string clause(const std::string &name, const Shape &values) {
+  return " " + name + " [" + join(values) + "]";
+}
+
+std::string Tensor::type() const {
+  std::string text = "tensor<";
+  for (int64_t extent : shape)
+    text += extent == kOpen ? "?x" : llvm::itostr(extent) + "x";
+  return text + element + ">";
+}
+
+Writer::Writer(Dice &dice)
+    : dice(dice),
+      style(dice.oneOf({Style::RowMajor, Style::ChannelsLast, Style::Mixed})) {}
+
+int64_t Writer::batch(int64_t most) {
+  if (most == 1 || !dice.percent(20))
+    return most;
+  maxBatch = most;
+  return kOpen;
+}
+
+int64_t Writer::count(const Shape &shape) const {
+  int64_t product = 1;
+  for (int64_t extent : shape)
+    product *= extent == kOpen ? maxBatch : extent;
+  return product;
+}
+
+std::string Writer::chooseLayout(const Shape &shape) {
+  int64_t rank = shape.size();
+  Style own = style;
+  if (style == Style::Mixed)
+    own = dice.oneOf({Style::RowMajor, Style::ChannelsLast, Style::Mixed});
+  bool gaps = rank > 0 && dice.percent(style == Style::Mixed ? 35 : 5);
+
+  Shape order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  if (own == Style::ChannelsLast && rank > 2)
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  if (own == Style::Mixed)
+    for (int64_t i = rank - 1; i > 0; --i)
+      std::swap(order[i], order[dice.between(0, i)]);
+  if (!gaps && llvm::is_sorted(order))
+    return "";
+
+  Shape strides(rank);
+  int64_t span = gaps && dice.percent(15) ? 2 : 1;
+  for (int64_t axis : llvm::reverse(order)) {
+    strides[axis] = span;
+    span *= count({shape[axis]});
+    if (gaps && dice.percent(40))
+      span = dice.percent(50) ? span + dice.between(1, 3) : (span / 8 + 1) * 8;
+  }
+  return "dnn.strides = array<i64: " + join(strides) + ">";
+}
+
+Tensor Writer::input(const Tensor &like) {
+  Tensor value{like.shape, like.element,
+               "%in" + llvm::utostr(arguments.size())};
+  std::string layout = chooseLayout(like.shape);
+  arguments.push_back(value.name + ": " + value.type() +
+                      (layout.empty() ? "" : " {" + layout + "}"));
+  return value;
+}
+
+Tensor Writer::inputInPlace(const Tensor &like) {
+  if (inPlace)
+    return input(like);
+  std::string layout = chooseLayout(like.shape);
+  inPlace = {like.type(), " {dnn.name = \"y\"" +
+                              (layout.empty() ? "" : ", " + layout) + "}"};
+  arguments.push_back("%prior: " + inPlace->first + inPlace->second);
+  return {like.shape, like.element, "%prior"};
+}
+
+void Writer::output(const Tensor &value) {
+  std::string attributes = chooseLayout(value.shape);
+  if (inPlace && inPlace->first == value.type()) {
+    attributes = inPlace->second;
+    inPlace->first.clear();
+  } else if (!attributes.empty()) {
+    attributes = " {" + attributes + "}";
+  }
+  results.push_back(value.type() + attributes);
+  returned.push_back(value.name);
+  returnedTypes.push_back(value.type());
+}
+
+Tensor Writer::define(Tensor like, const std::string &text) {
+  like.name = "%" + llvm::itostr(values++);
+  body += "  " + like.name + " = " + text + "\n";
+  return like;
+}
+
+std::vector<Tensor> Writer::op(std::string text,
+                               const std::vector<Tensor> &operands,
+                               std::vector<Tensor> results) {
+  for (size_t at = text.find('$'); at != std::string::npos; at = text.find('$'))
+    text.replace(at, 2, operands[text[at + 1] - '0'].name);
+  for (Tensor &result : results)
+    result.name = "%" + llvm::itostr(values++);
+  body += "  " + joinNames(results) + " = dnn." + text + " : (" +
+          joinTypes(operands) + ") -> (" + joinTypes(results) + ")\n";
+  return results;
+}
+
+Tensor Writer::convert(const std::string &name, const Tensor &x,
+                       const Tensor &result, const std::string &clauses,
+                       const std::string &joint) {
+  return define(result, name + " " + x.name + clauses + " : " + x.type() + " " +
+                            joint + " " + result.type());
+}
+
+Tensor Writer::apply(const std::string &name,
+                     const std::vector<Tensor> &operands) {
+  return define(operands[0],
+                name + " " + joinNames(operands) + " : " + operands[0].type());
+}
+
+Tensor Writer::constant(const Tensor &like, const std::string &value) {
+  bool open = llvm::is_contained(like.shape, kOpen);
+  Tensor splat{open ? Shape() : like.shape, like.element};
+  splat =
+      define(splat, "arith.constant dense<" + value + "> : " + splat.type());
+  return open ? view("broadcast", splat, " dims []", like.shape) : splat;
+}
+
+Tensor Writer::ifAbove(const Tensor &x, const Tensor &y,
+                       const Tensor &otherwise) {
+  Tensor test = define(x.as("i1"), "arith.cmpf ogt, " + joinNames({x, y}) +
+                                       " : " + x.type());
+  return define(x, "arith.select " + joinNames({test, x, otherwise}) + " : " +
+                       joinTypes({test, x}));
+}
+
+Case Writer::finish() {
+  std::string text = "func.func @f(" + llvm::join(arguments, ",\n    ") +
+                     ")\n    -> (" + llvm::join(results, ", ") + ")";
+  if (maxBatch != 0)
+    text += " attributes {dnn.max_batch = " + llvm::itostr(maxBatch) + "}";
+  text += " {\n" + body + "  return " + llvm::join(returned, ", ") + " : " +
+          llvm::join(returnedTypes, ", ") + "\n}\n";
+  return {text, maxBatch == 0 ? 0 : dice.between(1, maxBatch)};
+}
+
+} // namespace dnn::property

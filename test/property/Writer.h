@@ -1,0 +1,91 @@
+// Writes a function of the dnn dialect as text, with random layouts.
+
+#ifndef DNN_TEST_PROPERTY_WRITER_H
+#define DNN_TEST_PROPERTY_WRITER_H
+
+#include "Dice.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace dnn::property {
+
+using Shape = std::vector<int64_t>;
+/// The extent of an open batch.
+constexpr int64_t kOpen = -1;
+
+struct Tensor {
+  Shape shape;
+  std::string element;
+  /// Empty until it is defined.
+  std::string name;
+
+  std::string type() const;
+  Tensor as(const std::string &other) const { return {shape, other}; }
+};
+
+/// " strides [2, 1]".
+std::string clause(const std::string &name, const Shape &values);
+
+struct Case {
+  std::string text;
+  /// The batch to launch with, if it is open.
+  int64_t batch = 0;
+};
+
+class Writer {
+public:
+  explicit Writer(Dice &dice);
+
+  /// `most`, or now and then an open batch with that maximum.
+  int64_t batch(int64_t most);
+  /// The number of elements, at the largest batch.
+  int64_t count(const Shape &shape) const;
+
+  Tensor input(const Tensor &like);
+  void output(const Tensor &value);
+  /// An input that the output of its type will overwrite.
+  Tensor inputInPlace(const Tensor &like);
+
+  /// A dnn op; `$0`, `$1` in `text` are the operands.
+  std::vector<Tensor> op(std::string text, const std::vector<Tensor> &operands,
+                         std::vector<Tensor> results);
+  Tensor op1(const std::string &text, const std::vector<Tensor> &operands,
+             const Tensor &result) {
+    return op(text, operands, {result})[0];
+  }
+  /// An op written `name operands : from to type`, where `joint` is "to".
+  Tensor convert(const std::string &name, const Tensor &x, const Tensor &result,
+                 const std::string &clauses = "",
+                 const std::string &joint = "to");
+  Tensor view(const std::string &name, const Tensor &x,
+              const std::string &clauses, const Shape &shape) {
+    return convert("dnn." + name, x, {shape, x.element}, clauses, "->");
+  }
+  /// An arith or math op whose operands and result have one type.
+  Tensor apply(const std::string &name, const std::vector<Tensor> &operands);
+  Tensor constant(const Tensor &like, const std::string &value);
+  /// x > y ? x : otherwise.
+  Tensor ifAbove(const Tensor &x, const Tensor &y, const Tensor &otherwise);
+
+  Case finish();
+
+  Dice &dice;
+
+private:
+  Tensor define(Tensor like, const std::string &text);
+  std::string chooseLayout(const Shape &shape);
+
+  enum class Style { RowMajor, ChannelsLast, Mixed } style;
+  int64_t maxBatch = 0;
+  int values = 0;
+  std::vector<std::string> arguments, results, returned, returnedTypes;
+  std::string body;
+  /// The type and the attributes of the argument that waits to be overwritten.
+  std::optional<std::pair<std::string, std::string>> inPlace;
+};
+
+} // namespace dnn::property
+
+#endif // DNN_TEST_PROPERTY_WRITER_H

@@ -1,0 +1,177 @@
+// Compiles, runs and verifies seeded random functions, each in a process of its
+// own, so that a crash or a hang is one more failure with a way to repeat it.
+
+#include "Cases.h"
+#include "Compiled.h"
+
+#include "dnn/Support/Error.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+
+#include <cstring>
+#include <map>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace dnn;
+using namespace dnn::property;
+namespace cl = llvm::cl;
+
+namespace {
+
+cl::OptionCategory category("Options");
+cl::opt<uint64_t> seed("seed", cl::init(1), cl::cat(category),
+                       cl::desc("Picks the series of cases"));
+cl::opt<unsigned> first("first", cl::init(0), cl::cat(category),
+                        cl::desc("The number of the first case"));
+cl::opt<unsigned> count("count", cl::init(100), cl::cat(category),
+                        cl::desc("How many cases to run"));
+cl::list<std::string> opNames("op", cl::CommaSeparated, cl::cat(category),
+                              cl::desc("Operators to take in turn (default: "
+                                       "all)"));
+cl::list<std::string> targetNames("target", cl::CommaSeparated,
+                                  cl::cat(category),
+                                  cl::desc("Targets to take in turn (default: "
+                                           "one of each family)"));
+cl::opt<bool> hardware("hardware", cl::cat(category),
+                       cl::desc("Run on this machine's GPU, which --target "
+                                "names"));
+cl::opt<bool> print("print", cl::cat(category),
+                    cl::desc("Print each case's function and configs"));
+cl::opt<unsigned> jobs("j", cl::init(1), cl::Prefix, cl::cat(category),
+                       cl::desc("Cases to run at once"));
+cl::opt<unsigned> limit("limit", cl::init(300), cl::cat(category),
+                        cl::desc("Seconds after which a case counts as hung"));
+
+/// The status with which a case's process says that it printed its failure.
+constexpr int kReported = 3;
+
+struct Job {
+  unsigned number;
+  const Family *family;
+  const Target *target;
+
+  void report(const std::string &why) const {
+    llvm::outs() << llvm::formatv(
+        "FAIL dnn-property --seed {0} --first {1} --count 1 --op {2} --target "
+        "{3}{4} --print # {5}\n",
+        seed.getValue(), number, family->name, target->id(),
+        hardware ? " --hardware" : "", why);
+    llvm::outs().flush();
+  }
+
+  llvm::Error run() const {
+    Dice dice(seed, number);
+    Writer writer(dice);
+    family->write(writer, *target);
+    Case problem = writer.finish();
+    if (print)
+      (llvm::outs() << problem.text << "// batch " << problem.batch << "\n")
+          .flush();
+
+    llvm::Expected<Compiled> compiled = Compiled::lower(problem.text, *target);
+    if (!compiled)
+      return compiled.takeError();
+    bool byModel = dice.percent(30);
+    if (!byModel) {
+      llvm::Expected<std::string> configs = compiled->chooseConfigs(dice);
+      if (!configs)
+        return configs.takeError();
+      if (print)
+        (llvm::outs() << "// --config " << *configs << "\n").flush();
+    }
+
+    auto device = openDevice(*target, hardware);
+    if (!device)
+      return device.takeError();
+    llvm::Expected<rt::Runner> runner = compiled->load(**device, problem.batch);
+    if (!runner)
+      return runner.takeError();
+    if (llvm::Error error = check(*compiled, *runner,
+                                  {reference::Numerics::forTarget(target->name),
+                                   seed + number, problem.batch}))
+      return error;
+    for (const rt::Kernel &kernel : compiled->getEntry().kernels)
+      if (byModel && kernel.scratchBytes != 0)
+        return makeError("the default config needs {0} bytes of scratch",
+                         kernel.scratchBytes);
+    return llvm::Error::success();
+  }
+
+  [[noreturn]] void runAndExit() const {
+    alarm(limit);
+    llvm::Error error = run();
+    if (!error)
+      _exit(0);
+    report(llvm::toString(std::move(error)));
+    _exit(kReported);
+  }
+};
+
+/// Returns how many failed.
+unsigned runJobs(llvm::ArrayRef<const Family *> families,
+                 llvm::ArrayRef<Target> targets) {
+  std::map<pid_t, Job> running;
+  unsigned started = 0, failures = 0;
+  while (started < count || !running.empty()) {
+    if (started < count && running.size() < std::max(1U, jobs.getValue())) {
+      unsigned number = first + started++;
+      Job job{number, families[number % families.size()],
+              &targets[number / families.size() % targets.size()]};
+      pid_t child = fork();
+      if (child < 0)
+        llvm::reportFatalUsageError("cannot start a process");
+      if (child == 0)
+        job.runAndExit();
+      running.emplace(child, job);
+      continue;
+    }
+    int status = 0;
+    auto ended = running.extract(wait(&status));
+    if (ended.empty() || status == 0)
+      continue;
+    ++failures;
+    if (WIFSIGNALED(status))
+      ended.mapped().report(WTERMSIG(status) == SIGALRM
+                                ? "it ran out of time"
+                                : strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status) != kReported)
+      ended.mapped().report("its process gave up");
+  }
+  return failures;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  cl::HideUnrelatedOptions(category);
+  cl::ParseCommandLineOptions(
+      argc, argv,
+      "Verifies random functions under random configs.\n\n"
+      "  dnn-property --op conv,gemm --target gfx942 --count 50 -j2\n");
+  llvm::ExitOnError require("dnn-property: ", 2);
+
+  std::vector<const Family *> families;
+  std::string known;
+  for (const Family &family : getFamilies()) {
+    known += std::string(" ") + family.name;
+    if (opNames.empty() || llvm::is_contained(opNames, family.name))
+      families.push_back(&family);
+  }
+  if (families.size() < opNames.size())
+    require(makeError("--op takes distinct names from:{0}", known));
+
+  std::vector<std::string> names = targetNames;
+  if (names.empty())
+    names = {"gfx906",  "gfx908",  "gfx90a",  "gfx942", "gfx950",
+             "gfx1030", "gfx1100", "gfx1201", "sm_90"};
+  std::vector<Target> targets;
+  targets.reserve(names.size());
+  for (const std::string &name : names)
+    targets.push_back(require(Target::parse(name)));
+
+  unsigned failures = runJobs(families, targets);
+  llvm::outs() << count - failures << " of " << count << " cases passed\n";
+  return failures == 0 ? 0 : 1;
+}
