@@ -1,5 +1,7 @@
 // Runs any of the compiler's passes on an .mlir file.
 
+#include "dnn/Conversion/LinalgToDNN/Passes.h"
+#include "dnn/Conversion/TosaToDNN/Passes.h"
 #include "dnn/Pipeline/Pipeline.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -8,7 +10,11 @@
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   dnn::registerCompilerDialects(registry);
+  dnn::registerLinalgDialects(registry);
+  dnn::registerTosaDialects(registry);
   dnn::registerCompilerPasses();
+  dnn::registerLinalgToDNNPasses();
+  dnn::registerTosaToDNNPasses();
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   mlir::registerSymbolDCEPass();
