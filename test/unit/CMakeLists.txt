@@ -1,2 +1,3 @@
 add_subdirectory(Tuning)
 add_subdirectory(Reference)
+add_subdirectory(Support)

@@ -4,7 +4,8 @@ dnn_tablegen(DNNOpsGen Dialect/DNN/DNNOps.td
   DNNEnums.h.inc "-gen-enum-decls"
   DNNEnums.cpp.inc "-gen-enum-defs"
   DNNOps.h.inc "-gen-op-decls"
-  DNNOps.cpp.inc "-gen-op-defs")
+  DNNOps.cpp.inc "-gen-op-defs"
+  dialect.md "-gen-dialect-doc")
 
 dnn_add_library(DNNDialect
   SOURCES

@@ -1,0 +1,1 @@
+dnn_add_unit_test(SupportTest SOURCES SupportTest.cpp LINK DNNSupport)
