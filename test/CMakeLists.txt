@@ -5,5 +5,6 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_test(NAME lit COMMAND ${DNN_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(support/ptxsim)
+add_subdirectory(fuzz)
 add_subdirectory(unit)
 add_subdirectory(property)

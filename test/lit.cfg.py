@@ -32,6 +32,7 @@ if shutil.which("ptxas"):
 config.substitutions += [
     ("%shared", shared),
     ("%root", config.source_dir),
+    ("%status", f"{sys.executable} {config.test_source_root}/Driver/Inputs/status.py"),
     ("%lib", os.path.join(config.binary_dir, "lib")),
     ("%ptxsim", os.path.join(config.binary_dir, "test", "lib", "libptxsim.so")),
     ("%python", sys.executable),

@@ -1,11 +1,5 @@
-# A tool that carries LLVM inside should need no other library either.
-if(DNN_STATIC_LLVM)
-  find_library(DNN_BZ2_LIBRARY libbz2.a REQUIRED)
-  find_library(DNN_IMPORT_SQLITE_LIBRARY libsqlite3.a REQUIRED)
-else()
-  find_library(DNN_BZ2_LIBRARY bz2 REQUIRED)
-  find_library(DNN_IMPORT_SQLITE_LIBRARY sqlite3 REQUIRED)
-endif()
+find_package(BZip2 REQUIRED)
+find_package(SQLite3 REQUIRED)
 
 dnn_add_library(DNNImport
   SOURCES
@@ -23,6 +17,6 @@ dnn_add_library(DNNImport
     ProblemSet.cpp
     SqliteDatabase.cpp
     Validate.cpp
-  LINK DNNSupport ${DNN_BZ2_LIBRARY} ${DNN_IMPORT_SQLITE_LIBRARY})
+  LINK DNNSupport BZip2::BZ2 SQLite::SQLite3)
 
 dnn_add_library(DNNImportIR SOURCES BuildModule.cpp LINK DNNImport DNNDialect)

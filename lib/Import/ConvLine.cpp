@@ -5,8 +5,6 @@
 namespace dnn::miopen {
 namespace {
 
-constexpr FlagSpec::Kind kText = FlagSpec::Text, kReal = FlagSpec::Real;
-
 constexpr FlagSpec kShapeFlags[] = {{'c', "in_channels", "3"},
                                     {'k', "out_channels", "32"},
                                     {'H', "in_h", "32"},

@@ -65,8 +65,10 @@ void LineFlags::read(std::initializer_list<llvm::ArrayRef<FlagSpec>> tables) {
     if (!slot)
       return;
     if (!joined) {
+      // Shipped lists have lines that end in a bare -t, which loses nothing.
       if (++i == words.size())
-        return refuse(word + " needs a value");
+        return slot->spec->name == "time" ? void()
+                                          : refuse(word + " needs a value");
       value = words[i];
     }
     if (slot->spec->kind == FlagSpec::Integer && !parseNumber<int64_t>(value))

@@ -15,6 +15,8 @@ struct FlagSpec {
   Kind kind = Integer;
 };
 
+constexpr FlagSpec::Kind kText = FlagSpec::Text, kReal = FlagSpec::Real;
+
 /// Holds a line's values by the flags' long names. It keeps the first complaint
 /// and goes on giving harmless values, so that a parser reads straight through.
 class LineFlags {

@@ -6,8 +6,6 @@
 
 namespace dnn::miopen {
 
-static constexpr FlagSpec::Kind kText = FlagSpec::Text, kReal = FlagSpec::Real;
-
 static Problems selectForward(LineFlags &flags, Problem problem) {
   int64_t passes = flags.integer("forw", 0, 7);
   if (passes != 0 && passes % 2 == 0)

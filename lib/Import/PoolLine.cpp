@@ -8,8 +8,6 @@
 namespace dnn::miopen {
 namespace {
 
-constexpr FlagSpec::Kind kText = FlagSpec::Text;
-
 constexpr FlagSpec kPoolFlags[] = {
     {'W', "input", "100x3x32x32", kText},
     {'D', "dinput", "", kText},
@@ -34,7 +32,7 @@ constexpr FlagSpec kPoolFlags[] = {
     {'q', "pad_w", "0"},
     {'m', "mode", "max", kText},
     {'z', "pad_mode", "default", kText},
-    {'r', "pad_val", "0", FlagSpec::Real},
+    {'r', "pad_val", "0", kReal},
     {'F', "forw", "0"},
     {'I', "index_type", "miopenIndexUint8", kText},
     {'M', "index_position", "0"},

@@ -2,3 +2,16 @@ add_executable(dnn-gen dnn-gen.cpp)
 target_link_libraries(dnn-gen PRIVATE DNNDriver DNNTuningCommands)
 # The kernel cache tells builds apart by this id.
 target_link_options(dnn-gen PRIVATE LINKER:--build-id)
+if(TARGET dnnemu)
+  add_dependencies(dnn-gen dnnemu)
+endif()
+
+# With LLVM inside, the tool is for machines that have none of our libraries.
+if(DNN_STATIC_LLVM)
+  foreach(name bz2 sqlite3 zstd)
+    find_library(DNN_${name}_ARCHIVE lib${name}.a REQUIRED)
+    target_link_options(dnn-gen PRIVATE
+      "SHELL:-Wl,--whole-archive ${DNN_${name}_ARCHIVE} -Wl,--no-whole-archive")
+  endforeach()
+  target_link_options(dnn-gen PRIVATE LINKER:--as-needed)
+endif()

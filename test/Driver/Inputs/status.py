@@ -1,0 +1,8 @@
+"""status.py N COMMAND...: runs COMMAND, its errors merged into its output; it must exit with N."""
+
+import subprocess
+import sys
+
+status = subprocess.run(sys.argv[2:], stderr=subprocess.STDOUT, check=False).returncode
+if status != int(sys.argv[1]):
+    sys.exit(f"the status is {status}, not {sys.argv[1]}")

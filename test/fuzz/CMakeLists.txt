@@ -1,0 +1,37 @@
+# libFuzzer targets, under ASan and UBSan. ctest runs each briefly from a fixed seed;
+# for a long run, give build/test/bin/fuzz-<name> a scratch folder, then its corpus.
+
+include(CheckCXXSourceCompiles)
+set(CMAKE_REQUIRED_FLAGS -fsanitize=fuzzer,address,undefined)
+check_cxx_source_compiles(
+  "extern \"C\" int LLVMFuzzerTestOneInput(const char *, unsigned long) { return 0; }"
+  DNN_HAVE_LIBFUZZER)
+if(NOT DNN_HAVE_LIBFUZZER)
+  message(STATUS "The fuzzers are not built: they need clang and its sanitizer runtimes")
+  return()
+endif()
+
+# dnn_add_fuzzer(<name> SOURCES <file>... [LINK <target>...] [RUNS <count>])
+# SOURCES include the code under test, which has to be instrumented. The corpus is the folder <name>.
+function(dnn_add_fuzzer name)
+  cmake_parse_arguments(ARG "" "RUNS" "SOURCES;LINK" ${ARGN})
+  if(NOT ARG_RUNS)
+    set(ARG_RUNS 10000)
+  endif()
+  add_executable(fuzz-${name} ${ARG_SOURCES})
+  set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+  set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  target_compile_options(fuzz-${name} PRIVATE ${flags} -gline-tables-only)
+  target_link_options(fuzz-${name} PRIVATE ${flags})
+  target_link_libraries(fuzz-${name} PRIVATE ${ARG_LINK})
+  # Naming the seeds, not their folder, keeps libFuzzer from writing into the source tree.
+  file(GLOB seeds CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*)
+  list(JOIN seeds "," seeds)
+  add_test(NAME fuzz-${name}
+    COMMAND fuzz-${name} -seed=1 -runs=${ARG_RUNS} -max_len=1024 -seed_inputs=${seeds})
+endfunction()
+
+get_target_property(import_sources DNNImport SOURCES)
+list(TRANSFORM import_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Import/)
+dnn_add_fuzzer(import SOURCES ImportFuzzer.cpp ${import_sources} LINK DNNImport)
+set_target_properties(fuzz-import PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
