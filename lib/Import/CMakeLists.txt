@@ -17,6 +17,6 @@ dnn_add_library(DNNImport
     ProblemSet.cpp
     SqliteDatabase.cpp
     Validate.cpp
-  LINK DNNSupport BZip2::BZ2 SQLite::SQLite3)
+  LINK DNNSupport BZip2::BZip2 SQLite::SQLite3)
 
 dnn_add_library(DNNImportIR SOURCES BuildModule.cpp LINK DNNImport DNNDialect)
