@@ -37,6 +37,7 @@ if(DNN_BUILD_COMPILER)
   include(DnnTargets)
   add_subdirectory(emulator)
   add_subdirectory(lib)
+  add_subdirectory(bench/perfdb)
 endif()
 
 add_subdirectory(tools)

@@ -1,0 +1,71 @@
+// These keys are version 1 of a stored format: they must never change.
+// RUN: dnn-opt %s --dnn-assign-keys -o %t.mlir
+// RUN: FileCheck %s < %t.mlir
+
+// Every key rebuilds its unit: `db check` gets as far as the generator's version.
+// RUN: sed -n 's/.*dnn.key = "\([^"]*\)".*/target=gfx942 key=\1 cus=304 config=a=1 workspace=0 device=x origin=modelled generator=0/p' %t.mlir > %t.txt
+// RUN: not dnn-gen db check %t.txt | FileCheck %s --check-prefix=REBUILT
+// REBUILT-COUNT-7: stale:
+// REBUILT-NEXT: 7 records, 7 faults
+
+// CHECK{LITERAL}: "v1/conv.f16.NHWC/conv([2x8x9x9]f16:NHWC,[4x8x3x3]f16:NHWC;acc_type=f32,pad=[1,1],strides=[2,2])[2x4x5x5]f16/out(%2:NHWC)"
+func.func private @conv(%x: tensor<2x8x9x9xf16> {dnn.layout = "NHWC"},
+                        %w: tensor<4x8x3x3xf16> {dnn.strides = array<i64: 72, 1, 24, 8>})
+    -> (tensor<2x4x5x5xf16> {dnn.layout = "NHWC", dnn.name = "y"}) {
+  %y = dnn.conv %x, %w strides [2, 2] pad [1, 1] groups 1 acc f32
+      : (tensor<2x8x9x9xf16>, tensor<4x8x3x3xf16>) -> tensor<2x4x5x5xf16>
+  return %y : tensor<2x4x5x5xf16>
+}
+
+// The anchor comes first, whatever the order of arguments and ops.
+// CHECK{LITERAL}: "v1/gemm.bf16/gemm([4x8]bf16,[6x8]bf16:[16,1];acc_type=f32,transpose_b)[4x6]f32/broadcast([6]f32;dims=[1])[4x6]f32|arith.addf(%2,%4)|arith.constant(;value=0.000000e+00:f32)[4x6]f32|arith.maximumf(%5,%6)|out(%7)"
+func.func private @fused(%bias: tensor<6xf32>, %b: tensor<6x8xbf16> {dnn.strides = array<i64: 16, 1>},
+                         %a: tensor<4x8xbf16>) -> tensor<4x6xf32> {
+  %zero = arith.constant dense<0.0> : tensor<4x6xf32>
+  %wide = dnn.broadcast %bias dims [1] : tensor<6xf32> -> tensor<4x6xf32>
+  %y = dnn.gemm %a, %b transpose_b acc f32 : (tensor<4x8xbf16>, tensor<6x8xbf16>) -> tensor<4x6xf32>
+  %sum = arith.addf %y, %wide : tensor<4x6xf32>
+  %relu = arith.maximumf %sum, %zero : tensor<4x6xf32>
+  return %relu : tensor<4x6xf32>
+}
+
+// CHECK{LITERAL}: "v1/pool.f32/pool([?16x3x8x8]f32;index_mode=window,kind=max,strides=[2,2],window_size=[2,2])[?16x3x4x4]f32,[?16x3x4x4]i8/out(%1,%2)"
+func.func private @open(%x: tensor<?x3x8x8xf32>) -> (tensor<?x3x4x4xf32>, tensor<?x3x4x4xi8>)
+    attributes {dnn.max_batch = 16} {
+  %y, %i = dnn.pool max %x window [2, 2] strides [2, 2] index_by window
+      : (tensor<?x3x8x8xf32>) -> (tensor<?x3x4x4xf32>, tensor<?x3x4x4xi8>)
+  return %y, %i : tensor<?x3x4x4xf32>, tensor<?x3x4x4xi8>
+}
+
+// CHECK{LITERAL}: "v1/pool_backward.f32/pool_backward([1x3x4]f32,[1x3x4]i32;kind=max,operandSegmentSizes=array<i32:1,0,1>,window_size=[2])[1x3x5]f32/out(%2)"
+func.func private @optional(%dy: tensor<1x3x4xf32>, %i: tensor<1x3x4xi32>) -> tensor<1x3x5xf32> {
+  %dx = dnn.pool_backward max %dy indices %i window [2]
+      : (tensor<1x3x4xf32>, tensor<1x3x4xi32>) -> tensor<1x3x5xf32>
+  return %dx : tensor<1x3x5xf32>
+}
+
+// CHECK{LITERAL}: "v1/reduce.f32/math.absf([4x5]f32)|reduce(%1;axes=[1],kind=norm2)[4x1]f32/arith.addf(%2,[4x1]f32)|out(%4=%3)"
+func.func private @in_place(%x: tensor<4x5xf32>, %y: tensor<4x1xf32> {dnn.name = "y"})
+    -> (tensor<4x1xf32> {dnn.name = "y"}) {
+  %abs = math.absf %x : tensor<4x5xf32>
+  %norm = dnn.reduce norm2 %abs axes [1] : (tensor<4x5xf32>) -> tensor<4x1xf32>
+  %sum = arith.addf %norm, %y : tensor<4x1xf32>
+  return %sum : tensor<4x1xf32>
+}
+
+// CHECK{LITERAL}: "v1/loss.f16/loss([7]f16,[7]f16;kind=mse,reduction=mean)[]f16/out(%2)"
+func.func private @loss(%x: tensor<7xf16>, %t: tensor<7xf16>) -> tensor<f16> {
+  %y = dnn.loss mse mean %x, %t : (tensor<7xf16>, tensor<7xf16>) -> tensor<f16>
+  return %y : tensor<f16>
+}
+
+// CHECK{LITERAL}: "v1/elementwise.i8//out([2x3x4]i8::NWC)"
+func.func private @copy(%x: tensor<2x3x4xi8>) -> (tensor<2x3x4xi8> {dnn.layout = "NWC"}) {
+  return %x : tensor<2x3x4xi8>
+}
+
+// CHECK: func.func @entry
+// CHECK-NOT: dnn.key
+func.func @entry(%x: tensor<2xf32>) -> tensor<2xf32> {
+  return %x : tensor<2xf32>
+}
