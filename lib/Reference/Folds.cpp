@@ -270,8 +270,15 @@ private:
       return {indexOf(*index, at, *firstNaN),
               indexOf(*index, at, anyNaNWins ? *lastNaN : *firstNaN)};
     }
-    if (!winner)
-      return index ? -1 : -rt::getLargest(node.type.storage);
+    if (!winner && index)
+      return -1;
+    // The lowest value of the input's type will do if the result's holds it.
+    if (!winner) {
+      double largest = rt::getLargest(node.type.storage);
+      return {
+          -largest,
+          -std::min(largest, rt::getLargest(node.operands[0]->type.storage))};
+    }
     if (!index)
       return kind == Min ? -best : best;
 

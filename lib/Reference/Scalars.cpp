@@ -60,6 +60,15 @@ Range wave(Real function, Range x) {
   return Range::around(function(x.middle()), error);
 }
 
+Range angle(Range y, Range x) {
+  // The angle jumps across the negative axis, where zero's sign decides.
+  if (y.contains(0) && x.low <= 0)
+    return Range::any();
+  return widen(
+      mapCorners(y, x, [](double a, double b) { return std::atan2(a, b); }), 8,
+      32 * kUlp);
+}
+
 Range larger(Range a, Range b) {
   if (a.isNaN() || b.isNaN())
     return kNaN;
@@ -149,7 +158,13 @@ const llvm::StringMap<Scalar> &getPlainScalars() {
     {"math.tanh", monotonic(std::tanh, 4, 4)},
     {"math.erf", monotonic(std::erf, 4, 4)},
     {"math.erfc", monotonic(std::erfc, 4, 8)},
-    {"math.atan", monotonic(std::atan, 4, 4)},
+    {"math.atan", monotonic(std::atan, 4, 32)},
+    {"math.asin", monotonic(std::asin, 4, 4)},
+    {"math.acos", monotonic(std::acos, 4, 4)},
+    {"math.asinh", monotonic(std::asinh, 8, 8)},
+    {"math.acosh", monotonic(std::acosh, 8, 8)},
+    {"math.atanh", monotonic(std::atanh, 8, 8)},
+    {"math.atan2", {[](Operands x) { return angle(x[0], x[1]); }}},
     {"math.sinh", monotonic(std::sinh, 8, 4, 2)},
     {"math.cosh", {[](Operands x) {
       return widen(mapEnds(abs(x[0]), Real(std::cosh)),

@@ -384,6 +384,36 @@ void writeElementwise(Writer &w, const Target &) {
   finishWith(w, x, 90);
 }
 
+/// One of the less usual ops, on values of several sizes.
+void writeScalar(Writer &w, const Target &) {
+  Dice &dice = w.dice;
+  Shape shape = {dice.extent(40), dice.extent(100)};
+  if (dice.percent(20)) {
+    Tensor x{shape, dice.oneOf({"i8", "i16", "i32"})};
+    return w.output(w.apply(
+        "arith." + dice.oneOf<std::string>(
+                       {"addi", "subi", "muli", "divsi", "divui", "remsi",
+                        "remui", "ceildivsi", "floordivsi", "maxsi", "minui",
+                        "andi", "ori", "xori", "shli", "shrsi", "shrui"}),
+        {w.input(x), w.input(x)}));
+  }
+  Tensor x = w.input({shape, dice.oneOf({"f32", "f32", "f16", "bf16"})});
+  x = w.apply("arith.mulf",
+              {x, w.constant(x, dice.oneOf({"0.01", "1.0", "7.0"}))});
+  if (dice.percent(20))
+    return w.output(w.apply(
+        dice.oneOf({"math.powf", "math.atan2", "math.copysign", "arith.divf"}),
+        {x, w.input(x)}));
+  w.output(w.apply(
+      "math." + dice.oneOf<std::string>(
+                    {"exp",   "exp2",  "expm1", "log",   "log2",  "log10",
+                     "log1p", "sqrt",  "rsqrt", "cbrt",  "tanh",  "erf",
+                     "erfc",  "sin",   "cos",   "tan",   "asin",  "acos",
+                     "atan",  "sinh",  "cosh",  "asinh", "acosh", "atanh",
+                     "absf",  "floor", "ceil",  "trunc", "round", "roundeven"}),
+      {x}));
+}
+
 /// A few layers, whose intermediates share the workspace.
 void writeNetwork(Writer &w, const Target &) {
   Dice &dice = w.dice;
@@ -446,6 +476,7 @@ llvm::ArrayRef<Family> getFamilies() {
       {"loss", writeLoss},
       {"lrn", writeLrn},
       {"elementwise", writeElementwise},
+      {"scalar", writeScalar},
       {"network", writeNetwork}};
   return families;
 }

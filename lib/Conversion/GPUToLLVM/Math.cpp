@@ -4,6 +4,7 @@
 #include "dnn/Target/DeviceLibrary.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -90,6 +91,24 @@ static SmallVector<Operation *> findMath(Operation *module,
   return found;
 }
 
+/// Upstream has no expansion of log10, and that of asinh cancels below zero.
+static void prepareExpansion(Operation *op) {
+  OpBuilder b(op);
+  Location loc = op->getLoc();
+  Value x = op->getOperand(0), result;
+  if (isa<math::Log10Op>(op)) {
+    Value factor = LLVM::ConstantOp::create(
+        b, loc, x.getType(), b.getFloatAttr(x.getType(), std::numbers::log10e));
+    result =
+        LLVM::FMulOp::create(b, loc, math::LogOp::create(b, loc, x), factor);
+  } else {
+    Value size = math::AsinhOp::create(b, loc, math::AbsFOp::create(b, loc, x));
+    result = math::CopySignOp::create(b, loc, size, x);
+  }
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
 LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
   auto needsLibrary = [](StringRef name) {
     return llvm::is_contained(kLibraryFunctions, name);
@@ -98,6 +117,11 @@ LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
     for (Operation *op : findMath(module, needsLibrary))
       if (isScalarF32(op))
         callDeviceLibrary(module, op);
+
+  for (Operation *op : findMath(module, [&](StringRef name) {
+         return name == "asinh" || (name == "log10" && !target.isAMD());
+       }))
+    prepareExpansion(op);
 
   auto needsExpansion = [&](StringRef name) {
     return needsLibrary(name) || name.starts_with("ceildiv") ||
@@ -108,7 +132,10 @@ LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
   for (SmallVector<Operation *> ops;
        !(ops = findMath(module, needsExpansion)).empty();) {
     RewritePatternSet patterns(module->getContext());
-    populateMathPolynomialApproximationPatterns(patterns, needsExpansion);
+    populateMathPolynomialApproximationPatterns(patterns, [&](StringRef name) {
+      name.consume_front("math.");
+      return needsExpansion(name);
+    });
     math::populateExpansionPatterns(
         patterns, {"powf", "tan", "sinh", "cosh", "asinh", "acosh", "atanh"});
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);
