@@ -217,7 +217,7 @@ void Pooling::backward(ReduceBuilder &form, const TensorBuffer &dy,
       masks.push_back(beforeEnd(axis, out[axis + 2], position));
       continue;
     }
-    CoveringWindow covering(form, window, axis, position, masks);
+    CoveringWindow covering(form, window, axis, pooled[axis], position, masks);
     out[axis + 2] = covering.output;
     taps.push_back(covering.tap);
     masks.push_back({covering.tap, window.size[axis]});

@@ -160,14 +160,19 @@ kernel::ReduceOp ReduceBuilder::build(kernel::Combiner combiner,
 }
 
 CoveringWindow::CoveringWindow(ReduceBuilder &form, const Window &window,
-                               unsigned axis, AffineExpr position,
+                               unsigned axis, int64_t outputs,
+                               AffineExpr position,
                                SmallVectorImpl<Mask> &masks) {
   int64_t stride = window.strides[axis], dilation = window.dilations[axis];
   AffineExpr padded = position + window.padLow[axis];
+  int64_t tapsInPhase = llvm::divideCeilSigned(window.size[axis], stride);
+  if (dilation == 1 && outputs <= tapsInPhase) {
+    output = form.addLoop('r', outputs);
+    tap = padded - output * stride;
+    return;
+  }
   if (dilation == 1) {
-    // Only the taps of the position's phase are visited.
-    AffineExpr step =
-        form.addLoop('r', llvm::divideCeilSigned(window.size[axis], stride));
+    AffineExpr step = form.addLoop('r', tapsInPhase);
     output = padded.floorDiv(stride) - step;
     tap = padded % stride + step * stride;
     return;

@@ -102,9 +102,11 @@ private:
 
 /// The windows that cover one input position, along one axis.
 struct CoveringWindow {
-  /// Adds the reduced loop over them.
+  /// Adds a reduced loop: over the taps of the position's stride phase, or over
+  /// all `outputs` if they are fewer.
   CoveringWindow(ReduceBuilder &form, const Window &window, unsigned axis,
-                 AffineExpr position, SmallVectorImpl<Mask> &masks);
+                 int64_t outputs, AffineExpr position,
+                 SmallVectorImpl<Mask> &masks);
 
   /// The window's output, and its tap that reads the position. The caller
   /// bounds both.

@@ -45,7 +45,8 @@ void dnn::rewriteSmallGroups(OpBuilder &builder, const Unit &unit,
     Coordinates y = {result[0], channel}, w = {channel, result[1] % inputs};
     SmallVector<Mask> masks;
     for (unsigned axis = 0; axis < window.rank(); ++axis) {
-      CoveringWindow covering(form, window, axis, result[axis + 2], masks);
+      CoveringWindow covering(form, window, axis, lhs.shape[axis + 2],
+                              result[axis + 2], masks);
       y.push_back(covering.output);
       w.push_back(covering.tap);
     }

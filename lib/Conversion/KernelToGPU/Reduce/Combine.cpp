@@ -99,8 +99,8 @@ Partial Combiner::combine(const Partial &lhs, const Partial &rhs) {
                 rhs, lhs);
 }
 
-Partial Combiner::combineEarlier(const Partial &sofar, const Partial &next,
-                                 Value valid) {
+Partial Combiner::combineEarlier(const Partial &sofar, const Entrant &entrant) {
+  const auto &[next, valid, position] = entrant;
   Value wins;
   if (isFloat && lastNan && !skipsNan) {
     Value notWorse = b.make<arith::CmpFOp>(
@@ -113,6 +113,101 @@ Partial Combiner::combineEarlier(const Partial &sofar, const Partial &next,
     wins = both(valid, wins);
   }
   return select(wins, next, sofar);
+}
+
+static bool ascends(const Entrants &entrants) {
+  for (auto [i, next] : llvm::enumerate(entrants))
+    if (!next.position ||
+        (i && (*next.position - *entrants[i - 1].position).min() <= 0))
+      return false;
+  return true;
+}
+
+/// Goes backwards, so that among equals the last one taken is the first.
+Partial Combiner::winner(const Entrants &entrants) {
+  bool ordered = ascends(entrants);
+  Partial best = identity();
+  for (const Entrant &next : llvm::reverse(entrants))
+    best = ordered ? combineEarlier(best, next)
+                   : combine(best, masked(next.part, next.valid));
+  return best;
+}
+
+/// The 16-bit float that the entrant's value was widened from, if any.
+static Value halfOf(const Entrant &entrant) {
+  auto widening = entrant.part[0].getDefiningOp<arith::ExtFOp>();
+  return widening && bytesOf(widening.getIn().getType()) == 2 ? widening.getIn()
+                                                              : Value();
+}
+
+bool Combiner::canPair(const Entrants &low, const Entrants &high) const {
+  auto fits = [](const Entrant &entrant) {
+    return halfOf(entrant) && entrant.position->isConstant() &&
+           uint64_t(entrant.position->constant()) <= INT16_MAX;
+  };
+  return !b.target.isAMD() && kind == Kind::Maximum && lastNan &&
+         !low.empty() && low.size() == high.size() && ascends(low) &&
+         ascends(high) && llvm::all_of(low, fits) && llvm::all_of(high, fits);
+}
+
+/// winner() for two windows in the halves of one register. PTX compares pairs
+/// into bit masks, which takes less than half the instructions; without that,
+/// max pooling in 16 bits is bound by them and not by memory.
+Partials Combiner::pairedWinners(const Entrants &low, const Entrants &high) {
+  Type half = halfOf(low.front()).getType(), word = b.ops.getI32Type();
+  auto test = [&](StringRef how, Value lhs, Value rhs) {
+    std::string text = ("set." + how + ".u32." +
+                        (half.isF16() ? "f16" : "bf16") + "x2 $0, $1, $2;")
+                           .str();
+    return b.make("llvm.inline_asm", word, {lhs, rhs},
+                  {{"asm_string", b.ops.getStringAttr(text)},
+                   {"constraints", b.ops.getStringAttr("=r,r,r")}});
+  };
+  auto maskOf = [&](Value valid, int64_t bits) {
+    Value set = b.integer(word, bits);
+    return valid ? b.select(valid, set, b.integer(word, 0)) : set;
+  };
+  auto blend = [&](Value mask, Value ifSet, Value ifClear) -> Value {
+    Value differences = b.make<arith::XOrIOp>(ifSet, ifClear);
+    return b.make<arith::XOrIOp>(ifClear, both(mask, differences));
+  };
+
+  Value best = b.bitcast(b.constant(vectorOf(half, 2), -INFINITY), word);
+  Value positions = b.integer(word, -1);
+  for (size_t i = low.size(); i-- > 0;) {
+    Value next = b.bitcast(b.concat({halfOf(low[i]), halfOf(high[i])}), word);
+    Value wins = maskOf(low[i].valid, 0xffff);
+    wins = either(wins, maskOf(high[i].valid, 0xffff0000));
+    if (i + 1 < low.size()) {
+      wins = both(wins, test("geu", next, best));
+      wins = both(wins, test("num", best, best));
+    }
+    best = blend(wins, next, best);
+    int64_t own =
+        high[i].position->constant() << 16 | low[i].position->constant();
+    positions = blend(wins, b.integer(word, own), positions);
+  }
+
+  Type i16 = b.ops.getI16Type();
+  best = b.bitcast(best, vectorOf(half, 2));
+  positions = b.bitcast(positions, vectorOf(i16, 2));
+  Partials results;
+  for (int i : {0, 1})
+    results.push_back({b.convert(b.slice(best, i), half, types.front()),
+                       b.convert(b.slice(positions, i), i16, types.back())});
+  return results;
+}
+
+Partials Combiner::winners(ArrayRef<Entrants> contests) {
+  Partials results;
+  while (results.size() < contests.size()) {
+    ArrayRef<Entrants> rest = contests.drop_front(results.size());
+    if (rest.size() > 1 && canPair(rest[0], rest[1]))
+      llvm::append_range(results, pairedWinners(rest[0], rest[1]));
+    else
+      results.push_back(winner(rest[0]));
+  }
+  return results;
 }
 
 Partial Combiner::combineAsTree(Partials parts) {

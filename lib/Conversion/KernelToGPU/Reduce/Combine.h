@@ -12,6 +12,16 @@ namespace dnn::reduce {
 using Partial = SmallVector<Value, 2>;
 using Partials = std::vector<Partial>;
 
+/// One point's bid for a minimum or maximum.
+struct Entrant {
+  Partial part;
+  /// Null for true.
+  Value valid;
+  /// Where the position is known as an index.
+  std::optional<Index> position;
+};
+using Entrants = std::vector<Entrant>;
+
 class Combiner {
 public:
   Combiner(KernelBuilder &b, kernel::ReduceOp op);
@@ -23,9 +33,8 @@ public:
   Partial combineAsTree(Partials parts);
   /// `part` where `valid`, which may be null for true; else the identity.
   Partial masked(const Partial &part, Value valid);
-  /// A cheaper combine(), for a `next` at a lower position than all in `sofar`.
-  Partial combineEarlier(const Partial &sofar, const Partial &next,
-                         Value valid);
+  /// The result of each contest, with its position.
+  Partials winners(ArrayRef<Entrants> contests);
 
   /// Combines the accumulators of the threads that share items. Those of `lane`
   /// 0 are then complete.
@@ -39,6 +48,11 @@ public:
 private:
   Value identityValue();
   Value combineValues(Value lhs, Value rhs);
+  /// A cheaper combine(), for a `next` at a lower position than all in `sofar`.
+  Partial combineEarlier(const Partial &sofar, const Entrant &next);
+  Partial winner(const Entrants &entrants);
+  bool canPair(const Entrants &low, const Entrants &high) const;
+  Partials pairedWinners(const Entrants &low, const Entrants &high);
   /// False where either is NaN.
   Value beats(Value lhs, Value rhs, bool orEquals);
   Value isNan(Value value, bool expected = true);

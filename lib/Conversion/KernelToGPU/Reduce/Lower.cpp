@@ -53,9 +53,6 @@ private:
   std::vector<Contribution> plan(const Points &outputs, const Points &window,
                                  MutableArrayRef<Transfers> terms);
   Partials step(const Points &outputs, const Points &window, Partials sofar);
-  Partials foldPositions(ArrayRef<Contribution> contributions,
-                         function_ref<Partial(const Contribution &)> evaluate,
-                         size_t accumulators);
   void finish(const Points &outputs, const Partials &results);
 
   KernelBuilder &b;
@@ -70,39 +67,6 @@ private:
 };
 
 } // namespace
-
-/// Whether `value` is zero once the body's arguments in the set `zeros` are.
-static bool isZeroGiven(Value value, uint64_t zeros) {
-  if (auto argument = dyn_cast<BlockArgument>(value))
-    return argument.getArgNumber() < 64 && zeros >> argument.getArgNumber() & 1;
-  Operation *op = value.getDefiningOp();
-  auto isZero = [&](Value operand) { return isZeroGiven(operand, zeros); };
-  // Only a plain element or a constant may stand beside a zero factor: what is
-  // computed from padding may well be infinite.
-  auto isPlain = [](Value factor) {
-    Operation *source = factor.getDefiningOp();
-    return !source || source->getNumOperands() == 0 ||
-           (source->getName().getStringRef().starts_with("arith.ext") &&
-            isa<BlockArgument>(source->getOperand(0)));
-  };
-  StringRef name = op->getName().getStringRef();
-  if (name == "arith.constant") {
-    auto real = op->getAttrOfType<FloatAttr>("value");
-    auto whole = op->getAttrOfType<IntegerAttr>("value");
-    return (real && real.getValue().isZero()) ||
-           (whole && whole.getValue().isZero());
-  }
-  if (name == "arith.select")
-    return llvm::all_of(op->getOperands().drop_front(), isZero);
-  if (name == "arith.mulf" || name == "arith.muli")
-    return llvm::any_of(op->getOperands(), isZero) &&
-           llvm::all_of(op->getOperands(),
-                        [&](Value v) { return isPlain(v) || isZero(v); });
-  return llvm::is_contained({"arith.extf", "arith.extsi", "arith.addf",
-                             "arith.subf", "math.absf", "math.absi"},
-                            name) &&
-         llvm::all_of(op->getOperands(), isZero);
-}
 
 Lowering::Lowering(KernelBuilder &b, const Nest &nest, const Schedule &schedule)
     : b(b), nest(nest), schedule(schedule), op(nest.op),
@@ -148,8 +112,15 @@ void Lowering::addPoints(const Items &items, ArrayRef<Index> digits,
     origin.loops[digit.loop] +=
         value * (digit.scale * schedule.tiles[digit.loop]);
 
+  // Reduced points keep the order of their positions, and outputs that are
+  // neighbours in memory are neighbours here.
+  auto order = llvm::to_vector(llvm::seq<unsigned>(nest.extents.size()));
+  if (!reduced && !nest.mainLoops.empty())
+    std::stable_partition(order.begin(), order.end(), [&](unsigned loop) {
+      return loop != nest.mainLoops.front();
+    });
   Points tile = {origin};
-  for (unsigned loop = 0; loop < nest.extents.size(); ++loop) {
+  for (unsigned loop : order) {
     if (nest.isReduced(loop) != reduced || nest.partLoop == loop)
       continue;
     Points grown;
@@ -274,17 +245,14 @@ Points Lowering::stage(const Index &workgroup) {
 std::vector<Contribution> Lowering::plan(const Points &outputs,
                                          const Points &window,
                                          MutableArrayRef<Transfers> terms) {
-  bool sums = op.getCombiner() == kernel::Combiner::Sum;
   DenseMap<uint64_t, bool> vanishes;
   auto needsMask = [&](const Predicate::Check &check, ArrayRef<Access> reads) {
     uint64_t zeros = 0;
     for (auto [i, read] : llvm::enumerate(reads.take_front(32)))
       zeros |= uint64_t(llvm::is_contained(read.valid.checks(), check)) << i;
     auto [known, isNew] = vanishes.try_emplace(zeros);
-    if (isNew && sums && zeros)
-      known->second =
-          op.getBody().empty() ||
-          isZeroGiven(op.getBody().front().back().getOperand(0), zeros);
+    if (isNew)
+      known->second = nest.ignoresZeros(zeros);
     return !known->second;
   };
 
@@ -322,33 +290,6 @@ std::vector<Contribution> Lowering::plan(const Points &outputs,
   return contributions;
 }
 
-/// Goes backwards, so that among equals the last one taken is the first.
-Partials
-Lowering::foldPositions(ArrayRef<Contribution> contributions,
-                        function_ref<Partial(const Contribution &)> evaluate,
-                        size_t accumulators) {
-  auto argument =
-      dyn_cast<BlockArgument>(op.getBody().front().back().getOperand(1));
-  bool isIndex = argument && argument.getArgNumber() >= nest.termCount;
-  Partials results(accumulators, combiner->identity());
-  std::vector<std::optional<Index>> lowest(accumulators);
-  std::vector<bool> ordered(accumulators, isIndex);
-  for (const Contribution &next : llvm::reverse(contributions)) {
-    size_t i = next.accumulator;
-    if (ordered[i]) {
-      Index position = next.indices[argument.getArgNumber() - nest.termCount];
-      ordered[i] = !lowest[i] || (*lowest[i] - position).min() > 0;
-      lowest[i] = position;
-    }
-    Partial value = evaluate(next);
-    Value valid = next.valid.isAlways() ? Value() : b.condition(next.valid);
-    results[i] = ordered[i] ? combiner->combineEarlier(results[i], value, valid)
-                            : combiner->combine(results[i],
-                                                combiner->masked(value, valid));
-  }
-  return results;
-}
-
 /// Folds `window` into `sofar`, where an empty accumulator is the identity.
 Partials Lowering::step(const Points &outputs, const Points &window,
                         Partials sofar) {
@@ -377,9 +318,21 @@ Partials Lowering::step(const Points &outputs, const Points &window,
   };
 
   if (combiner->keepsPosition()) {
-    for (auto [accumulator, value] : llvm::zip(
-             sofar, foldPositions(contributions, evaluate, outputs.size())))
-      add(accumulator, value);
+    auto position =
+        dyn_cast<BlockArgument>(op.getBody().front().back().getOperand(1));
+    std::vector<Entrants> contests(outputs.size());
+    for (const Contribution &next : contributions) {
+      Entrant &entrant = contests[next.accumulator].emplace_back();
+      entrant.part = evaluate(next);
+      if (!next.valid.isAlways())
+        entrant.valid = b.condition(next.valid);
+      if (position && position.getArgNumber() >= nest.termCount)
+        entrant.position =
+            next.indices[position.getArgNumber() - nest.termCount];
+    }
+    for (auto [accumulator, winner] :
+         llvm::zip(sofar, combiner->winners(contests)))
+      add(accumulator, winner);
     return sofar;
   }
   // A window is short, and a chain keeps its products fused and its values

@@ -31,6 +31,9 @@ struct Nest {
   };
 
   bool isReduced(unsigned loop) const { return roles[loop] == 'r'; }
+  /// Whether a point changes nothing if the terms in this bit set are zero, so
+  /// that their padding needs no mask.
+  bool ignoresZeros(uint64_t terms) const;
   ArrayRef<Operand> terms() const {
     return ArrayRef(operands).take_front(termCount);
   }
