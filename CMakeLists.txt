@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.20)
 project(dnn VERSION 0.1.0 LANGUAGES C CXX)
 
-option(DNN_BUILD_COMPILER "Build the compiler and the emulator (needs LLVM/MLIR 22)" ON)
+# A project that includes this one gets the runtime alone, unless it asks for more.
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(DNN_BUILD_COMPILER "Build the compiler and the emulator (needs LLVM/MLIR 22)" ${top_level})
+option(DNN_INSTALL "Add install rules and a package" ${top_level})
 option(DNN_BUILD_TESTS "Build the tests" OFF)
 option(DNN_STATIC_LLVM "Link LLVM and MLIR statically, so that the tools run without them" OFF)
 option(DNN_WERROR "Treat warnings as errors" OFF)
@@ -26,6 +29,8 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initi
                     $<$<BOOL:${DNN_WERROR}>:-Werror>)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(GNUInstallDirs)
+include(DnnAddBundle)
 if(DNN_BUILD_TESTS)
   enable_testing()
 endif()
@@ -43,5 +48,10 @@ endif()
 add_subdirectory(tools)
 
 if(DNN_BUILD_TESTS)
+  add_subdirectory(bench)
   add_subdirectory(test)
+endif()
+
+if(DNN_INSTALL)
+  include(DnnInstall)
 endif()

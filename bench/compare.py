@@ -100,8 +100,13 @@ def compare(args: argparse.Namespace, folder: Path) -> list[Result]:
     peers = report.read_results(args.peer_times) if args.peer_times else {}
     with Worker(settings) as worker:  # It imports PyTorch while we compile.
         results = list_jobs(compiler, args, folder)
-        target = args.target or args.emulate or worker.wait_until_ready().target
-        compile_jobs(compiler, results, target, settings, get_compile_flags(args))
+        flags = get_compile_flags(args)
+        target = args.target or args.emulate
+        if not target:
+            device = worker.wait_until_ready()
+            target = device.target
+            flags += ["--ptx"] if device.emulated else []
+        compile_jobs(compiler, results, target, settings, flags)
         device = worker.wait_until_ready()
         print(device.description)
         if settings.time_compiled and not device.emulated:

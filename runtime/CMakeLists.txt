@@ -36,7 +36,7 @@ set_target_properties(dnnrt_static PROPERTIES OUTPUT_NAME dnnrt)
 
 foreach(name dnnrt dnnrt_static)
   target_include_directories(${name} INTERFACE
-    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${name} PRIVATE
     $<BUILD_INTERFACE:${DNN_ZSTD_LIBRARY}> $<INSTALL_INTERFACE:zstd> Threads::Threads ${CMAKE_DL_LIBS})
   add_library(dnn::${name} ALIAS ${name})

@@ -77,7 +77,8 @@ class Session:
     def _bundle(self) -> dnngen.Bundle:
         return dnngen.Bundle(self._settings.bundle, self.device)
 
-    def _set_up(self, entry: dnngen.Entry) -> tuple[Operator, Tensors]:
+    def set_up(self, entry: dnngen.Entry) -> tuple[Operator, Tensors]:
+        """Give the operator and its tensors, with random inputs."""
         torch.manual_seed(0)
         tensors = {
             operand.name: torch.empty_strided(
@@ -94,7 +95,7 @@ class Session:
 
     def warm_torch_compile(self, job: Result) -> None:
         """Have torch.compile build, and so cache, its kernels for a problem."""
-        _compile(*self._set_up(self._bundle.find(*job.key)))()
+        _compile(*self.set_up(self._bundle.find(*job.key)))()
 
     def measure(self, result: Result) -> Result:
         """Fill in the result, with the cause if anything fails."""
@@ -111,7 +112,7 @@ class Session:
     def _measure(self, result: Result) -> None:
         entry = self._bundle.find(*result.key)
         result.name = entry.name
-        operator, tensors = self._set_up(entry)
+        operator, tensors = self.set_up(entry)
         size = entry.workspace_size()
         workspace = torch.empty(size, dtype=torch.uint8, device=self._place)
 

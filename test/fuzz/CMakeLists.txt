@@ -35,3 +35,23 @@ get_target_property(import_sources DNNImport SOURCES)
 list(TRANSFORM import_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Import/)
 dnn_add_fuzzer(import SOURCES ImportFuzzer.cpp ${import_sources} LINK DNNImport)
 set_target_properties(fuzz-import PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# The runtime and its host library, instrumented once for both of their fuzzers.
+set(runtime ${PROJECT_SOURCE_DIR}/runtime)
+get_target_property(runtime_sources dnnrt_objects SOURCES)
+get_target_property(host_sources dnnrt_host SOURCES)
+list(REMOVE_ITEM runtime_sources lib/CApi.cpp lib/LoadedBundle.cpp)
+list(TRANSFORM runtime_sources PREPEND ${runtime}/)
+list(TRANSFORM host_sources PREPEND ${runtime}/)
+add_library(fuzzed_runtime STATIC ${runtime_sources} ${host_sources})
+set_source_files_properties(${runtime_sources} PROPERTIES UNITY_GROUP runtime)
+set_source_files_properties(${host_sources} PROPERTIES UNITY_GROUP host)
+set_target_properties(fuzzed_runtime PROPERTIES
+  UNITY_BUILD ON UNITY_BUILD_MODE GROUP EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(fuzzed_runtime PRIVATE
+  -O0 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -gline-tables-only)
+target_compile_options(fuzzed_runtime PUBLIC -UNDEBUG)
+target_include_directories(fuzzed_runtime PUBLIC ${runtime}/include ${runtime}/lib ${DNN_ZSTD_INCLUDE_DIR})
+target_link_libraries(fuzzed_runtime PUBLIC ${DNN_ZSTD_LIBRARY})
+dnn_add_fuzzer(bundle SOURCES BundleFuzzer.cpp LINK fuzzed_runtime mockdriver RUNS 3000)
+dnn_add_fuzzer(npy SOURCES NpyFuzzer.cpp LINK fuzzed_runtime)

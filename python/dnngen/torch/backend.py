@@ -80,7 +80,7 @@ class Backend:
     """Pass one to torch.compile. It runs CPU tensors only on the emulator."""
 
     def __init__(self, flags: Sequence[str] = (), *, tf32: bool = False) -> None:
-        """Take further arguments for `dnn-gen compile`, and whether f32 may use TF32."""
+        """Take more arguments for `dnn-gen compile`, and whether f32 may be TF32."""
         self.flags = list(flags)
         self.tf32 = tf32
         self.placements: list[Placement] = []
@@ -149,7 +149,7 @@ class Backend:
     def _build(
         self, sources: Sequence[Source], device: Device
     ) -> tuple[Bundle | None, dict[str, str]]:
-        """Give the bundle of what compiles, and the cause for each entry that does not."""
+        """Give the bundle of what compiles, and why each other entry does not."""
         texts = {source.name: source.text for source in sources}
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, name + ".mlir") for name in texts]
@@ -157,6 +157,7 @@ class Backend:
                 path.write_text(text)
             output = Path(folder, "graph.dnnb")
             flags = ["--target", device.target, "--keep-going", "--json", *self.flags]
+            flags += ["--ptx"] if device.emulated else []  # No emulator runs a cubin.
             done = run_compiler(["compile", *paths, "-o", output, *flags])
             bundle = Bundle(output, device) if output.exists() else None
         built = {entry.name for entry in bundle.entries} if bundle else set()

@@ -33,7 +33,7 @@ def _lay_out(tensor: torch.Tensor, operand: Operand) -> torch.Tensor:
 
 
 def make_launcher(entry: Entry, outputs: Sequence[torch.Tensor]) -> Launcher:
-    """Give a function from the entry's inputs to new tensors that are like `outputs`."""
+    """Give a function from the entry's inputs to new tensors like `outputs`."""
     entry.load()
     device = outputs[0].device
     layouts = [(tuple(like.shape), like.stride(), like.dtype) for like in outputs]

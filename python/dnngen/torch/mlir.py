@@ -167,14 +167,13 @@ class Function:
 
     def get_text(self, name: str) -> str:
         """Give the whole function."""
-        values = [value for value, _ in self._results]
-        return "\n".join(
-            [
-                f"func.func @{name}({', '.join(self._arguments)})",
-                f"    -> ({', '.join(text for _, text in self._results)}) {{",
-                *("  " + line for line in self._body),
-                f"  return {', '.join(value.name for value in values)}"
-                f" : {', '.join(str(value.type) for value in values)}",
-                "}\n",
-            ]
-        )
+        names = ", ".join(value.name for value, _ in self._results)
+        types = ", ".join(str(value.type) for value, _ in self._results)
+        lines = [
+            f"func.func @{name}({', '.join(self._arguments)})",
+            f"    -> ({', '.join(text for _, text in self._results)}) {{",
+            *("  " + line for line in self._body),
+            f"  return {names} : {types}",
+            "}\n",
+        ]
+        return "\n".join(lines)

@@ -1,0 +1,269 @@
+// dnn-launch-cost BUNDLE: the host time to open a bundle and make its first
+// launch, and that of a launch beside the bare driver calls that it needs.
+
+#include "DriverApi.h"
+#include "Support.h"
+#include "dnnrt/Bundle.h"
+#include "dnnrt/Device.h"
+#include "dnnrt/Files.h"
+#include "dnnrt/dnnrt.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <deque>
+
+using namespace dnn::rt;
+
+namespace {
+
+[[noreturn]] void fail(const std::string &message) {
+  std::fprintf(stderr, "dnn-launch-cost: error: %s\n", message.c_str());
+  std::exit(1);
+}
+void check(dnn_status_t status) {
+  if (status != DNN_OK)
+    fail(dnn_error_message());
+}
+template <typename T>
+T take(Result<T> result) {
+  if (!result.ok())
+    fail(result.message());
+  return std::move(*result);
+}
+
+template <typename Work>
+double timeUs(Work work) {
+  auto start = std::chrono::steady_clock::now();
+  work();
+  auto elapsed = std::chrono::steady_clock::now() - start;
+  return std::chrono::duration<double, std::micro>(elapsed).count();
+}
+
+double getMedian(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+/// Device memory for an entry's operands and, last, its workspace.
+struct Buffers {
+  Buffers(dnn_device_t *device, const Entry &entry) : device(device) {
+    env = {std::max<int64_t>(entry.maxBatch, 1), dnn_device_cu_count(device)};
+    workspaceBytes = entry.workspaceBytes.evaluate(env).value();
+    for (const Operand &operand : entry.operands)
+      check(dnn_device_allocate(device, operand.getByteSize(0),
+                                &pointers.emplace_back()));
+    check(
+        dnn_device_allocate(device, workspaceBytes, &pointers.emplace_back()));
+  }
+  ~Buffers() {
+    for (void *pointer : pointers)
+      dnn_device_free(device, pointer);
+  }
+  void launch(dnn_entry_t *entry) const {
+    check(dnn_entry_launch(entry, device, nullptr, dnn_entry_max_batch(entry),
+                           pointers.data(), pointers.size() - 1,
+                           pointers.back(), workspaceBytes));
+  }
+
+  dnn_device_t *device;
+  SizeEnv env;
+  size_t workspaceBytes;
+  std::vector<void *> pointers;
+};
+
+/// An entry's plan as direct driver calls, with every argument worked out.
+class BareCalls {
+public:
+  BareCalls(Device &device, const Entry &entry, const Buffers &buffers)
+      : device(device), entry(entry), buffers(buffers) {
+    for (const Step &step : entry.plan)
+      std::visit([&](const auto &typed) { add(typed); }, step);
+  }
+  void launch() const {
+    for (const auto &call : calls)
+      if (int result = call())
+        fail(concat("a bare driver call gave error ", result));
+  }
+
+private:
+#define DNN_FIND(symbol, ...)                                                  \
+  std::add_pointer_t<__VA_ARGS__> symbol =                                     \
+      reinterpret_cast<decltype(symbol)>(device.findSymbol(#symbol));
+
+  bool isCuda() const { return device.getInfo().backend == Backend::Cuda; }
+  uint64_t get(const SizeExpr &size) const {
+    return size.evaluate(buffers.env).value();
+  }
+  char *get(const BufferRef &buffer) const {
+    return static_cast<char *>(buffer.operand < 0
+                                   ? buffers.pointers.back()
+                                   : buffers.pointers[buffer.operand]) +
+           get(buffer.offset);
+  }
+
+  void add(const ClearStep &step) {
+    calls.emplace_back([this, to = get(step.buffer), bytes = get(step.bytes)] {
+      return isCuda() ? cuMemsetD8Async(uint64_t(to), 0, bytes, nullptr)
+                      : hipMemsetAsync(to, 0, bytes, nullptr);
+    });
+  }
+
+  void add(const TensorMapStep &step) {
+    TensorMapSizes sizes{get(step.base)};
+    for (size_t i = 0; i < step.dims.size(); ++i) {
+      sizes.dims[i] = get(step.dims[i]);
+      if (i > 0)
+        sizes.byteStrides[i - 1] = get(step.byteStrides[i - 1]);
+    }
+    std::vector<uint32_t> strides = step.elementStrides;
+    strides.resize(step.dims.size(), 1);
+    int type = getByteWidth(step.type) / 2; // u8, u16 or u32
+    // The kernels get a map that the runtime made; these calls only cost time.
+    if (Status made = device.encodeTensorMap(step, sizes, maps[step.slot]);
+        !made.ok())
+      fail(made.message());
+    calls.emplace_back([this, &step, sizes, strides, type] {
+      if (step.mode == TensorMapStep::Mode::Tiled)
+        return cuTensorMapEncodeTiled(
+            spareMap, type, strides.size(), sizes.base, sizes.dims,
+            sizes.byteStrides, step.box.data(), strides.data(),
+            int(step.interleave), int(step.swizzle), int(step.l2Promotion), 0);
+      return cuTensorMapEncodeIm2col(
+          spareMap, type, strides.size(), sizes.base, sizes.dims,
+          sizes.byteStrides, step.lowerCorner.data(), step.upperCorner.data(),
+          step.channelsPerPixel, step.pixelsPerColumn, strides.data(),
+          int(step.interleave), int(step.swizzle), int(step.l2Promotion), 0);
+    });
+  }
+
+  void add(const LaunchStep &step) {
+    const Kernel &kernel = entry.kernels[step.kernel];
+    void *module =
+        take(device.loadModule(entry.codeObjects[kernel.codeObject]));
+    void *function =
+        take(device.getFunction(module, kernel.name, step.dynamicSharedBytes));
+    std::vector<void *> args;
+    for (const KernelArg &arg : step.args) {
+      uint64_t *value = values.emplace_back().words;
+      std::visit(
+          Overloaded{[&](const BufferRef &a) { *value = uint64_t(get(a)); },
+                     [&](const TensorMapArg &a) {
+                       std::copy_n(maps[a.slot], 16, value);
+                     },
+                     [&](const auto &a) { *value = get(a.value); }},
+          arg);
+      args.push_back(value);
+    }
+    cuda::LaunchConfig config{{}, {}, step.dynamicSharedBytes};
+    for (int i = 0; i < 3; ++i) {
+      config.grid[i] = get(step.grid[i]);
+      config.block[i] = step.block[i];
+    }
+    std::vector<cuda::LaunchAttribute> attributes;
+    if (auto [x, y, z] = step.cluster; x * y * z != 1)
+      attributes.push_back({cuda::launchCluster, {x, y, z}});
+    if (step.overlapPrevious)
+      attributes.push_back({cuda::launchProgrammaticSerialization, {1}});
+    calls.emplace_back([this, function, args, config, attributes]() mutable {
+      config.attributes = attributes.data();
+      config.attributeCount = attributes.size();
+      if (isCuda())
+        return cuLaunchKernelEx(&config, function, args.data(), nullptr);
+      return hipModuleLaunchKernel(
+          function, config.grid[0], config.grid[1], config.grid[2],
+          config.block[0], config.block[1], config.block[2], config.sharedBytes,
+          nullptr, args.data(), nullptr);
+    });
+  }
+
+  struct alignas(128) Argument {
+    uint64_t words[16];
+  };
+  alignas(128) uint64_t maps[maxTensorMapSlots][16], spareMap[16];
+  Device &device;
+  const Entry &entry;
+  const Buffers &buffers;
+  DNNRT_HIP_FUNCTIONS(DNN_FIND)
+  DNNRT_CUDA_FUNCTIONS(DNN_FIND)
+  std::deque<Argument> values;
+  std::vector<std::function<int()>> calls;
+};
+
+/// As in a program that uses CUDA itself, its context is current.
+void makeContextCurrent(const Device &device) {
+  auto retain = reinterpret_cast<int (*)(void **, int)>(
+      device.findSymbol("cuDevicePrimaryCtxRetain"));
+  auto push = reinterpret_cast<int (*)(void *)>(
+      device.findSymbol("cuCtxPushCurrent_v2"));
+  void *context = nullptr;
+  if (retain && (retain(&context, device.getInfo().ordinal) || push(context)))
+    fail("cannot make the primary context current");
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  if (argc != 2)
+    fail("usage: dnn-launch-cost BUNDLE");
+  std::unique_ptr<Device> driver = take(Device::openAny());
+  makeContextCurrent(*driver);
+  dnn_device_t *device = nullptr;
+  check(dnn_device_get(DNN_BACKEND_ANY, DNN_CURRENT_DEVICE, &device));
+  bool emulated = dnn_device_is_emulated(device);
+  std::string bytes = take(readFile(argv[1], maxBundleBytes));
+  std::vector<Entry> entries = take(readBundle(bytes));
+  std::printf("%s; %zu entries in %zu bytes\n", dnn_device_name(device),
+              entries.size(), bytes.size());
+  std::erase_if(entries, [&](const Entry &entry) {
+    return !driver->canRun(entry.target);
+  });
+  if (entries.empty())
+    fail("no entry runs on this device");
+
+  // Few enough that the driver's queue never fills, which would make it wait.
+  const int launches = emulated ? 1 : 32, rounds = emulated ? 1 : 7;
+  constexpr size_t mostEntries = 24;
+  std::vector<double> firstUs, oursUs, bareUs, ratios;
+  for (size_t i = 0; i < entries.size();
+       i += entries.size() / mostEntries + 1) {
+    Buffers buffers(device, entries[i]);
+    dnn_bundle_t *bundle = nullptr;
+    dnn_entry_t *entry = nullptr;
+    firstUs.push_back(timeUs([&] {
+      check(dnn_bundle_open_file(argv[1], &bundle));
+      check(dnn_bundle_find_entry(bundle, device, entries[i].name.c_str(),
+                                  &entry));
+      buffers.launch(entry);
+    }));
+    BareCalls bare(*driver, entries[i], buffers);
+    std::vector<double> times[2];
+    for (int round = 0; round < 2 * rounds; ++round) {
+      check(dnn_device_synchronize(device));
+      times[round % 2].push_back(timeUs([&] {
+        for (int n = 0; n < launches; ++n)
+          round % 2 ? bare.launch() : buffers.launch(entry);
+      }));
+    }
+    check(dnn_device_synchronize(device));
+    dnn_bundle_close(bundle);
+    oursUs.push_back(getMedian(times[0]) / launches);
+    bareUs.push_back(getMedian(times[1]) / launches);
+    ratios.push_back(oursUs.back() / bareUs.back());
+  }
+  if (emulated) {
+    std::printf("entries run both ways: %zu; an emulator is not timed\n",
+                ratios.size());
+    return 0;
+  }
+  std::printf("open and first launch: the process's first %.2f ms, median %.2f "
+              "ms, worst %.2f ms\n",
+              firstUs[0] / 1e3, getMedian(firstUs) / 1e3,
+              *std::max_element(firstUs.begin(), firstUs.end()) / 1e3);
+  std::printf("launch, over %zu entries: median %.2f us, bare calls %.2f us; "
+              "ratio: median %.3f, worst %.3f\n",
+              ratios.size(), getMedian(oursUs), getMedian(bareUs),
+              getMedian(ratios),
+              *std::max_element(ratios.begin(), ratios.end()));
+  return 0;
+}

@@ -1,0 +1,82 @@
+# The relocatable install tree and its package, in three components: `runtime`,
+# `compiler` (tools and emulator) and `libraries` (the compiler's, with headers).
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dnn)
+
+# Installs targets and their CMake file as one component.
+function(dnn_install_component component)
+  install(TARGETS ${ARGN} EXPORT dnn_${component} COMPONENT ${component})
+  install(EXPORT dnn_${component} NAMESPACE dnn:: DESTINATION ${package_dir} COMPONENT ${component})
+endfunction()
+
+# Appends to the list `result` the project's own targets among the arguments, and all
+# that they link.
+function(dnn_collect_linked result)
+  foreach(target IN LISTS ARGN)
+    if(NOT TARGET ${target} OR target IN_LIST ${result})
+      continue()
+    endif()
+    get_target_property(imported ${target} IMPORTED)
+    if(NOT imported)
+      list(APPEND ${result} ${target})
+      get_target_property(linked ${target} INTERFACE_LINK_LIBRARIES)
+      string(REGEX REPLACE "\\$<LINK_ONLY:([^>]*)>" "\\1" linked "${linked}")
+      dnn_collect_linked(${result} ${linked})
+    endif()
+  endforeach()
+  set(${result} ${${result}} PARENT_SCOPE)
+endfunction()
+
+dnn_install_component(runtime dnnrt dnnrt_static dnn-run)
+install(FILES runtime/include/dnnrt/dnnrt.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/dnnrt COMPONENT runtime)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT runtime)
+
+configure_package_config_file(cmake/dnnConfig.cmake.in package/dnnConfig.cmake
+                              INSTALL_DESTINATION ${package_dir})
+write_basic_package_version_file(package/dnnConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/DnnAddBundle.cmake ${PROJECT_BINARY_DIR}/package/dnnConfig.cmake
+              ${PROJECT_BINARY_DIR}/package/dnnConfigVersion.cmake
+        DESTINATION ${package_dir} COMPONENT runtime)
+
+file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+configure_file(cmake/dnn.pc.in package/dnn.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/dnn.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT runtime)
+
+# For the wheel only, which holds no links.
+install(FILES $<TARGET_FILE:dnnrt> RENAME libdnnrt.so
+        DESTINATION dnngen COMPONENT python EXCLUDE_FROM_ALL)
+
+if(DNN_BUILD_COMPILER)
+  set(tools)
+  foreach(tool dnn-gen dnn-opt dnnemu)
+    if(TARGET ${tool})
+      list(APPEND tools ${tool})
+    endif()
+  endforeach()
+  # They keep finding a shared LLVM where they were built against it.
+  set_target_properties(${tools} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  dnn_install_component(compiler ${tools})
+  install(DIRECTORY emulator/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT compiler)
+
+  get_property(declared GLOBAL PROPERTY DNN_LIBRARIES)
+  set(libraries)
+  dnn_collect_linked(libraries ${declared})
+  list(REMOVE_ITEM libraries dnnrt_static dnnrt ${tools})
+  dnn_install_component(libraries ${libraries})
+  install(DIRECTORY include/ runtime/include/ ${PROJECT_BINARY_DIR}/include/
+          DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT libraries
+          FILES_MATCHING PATTERN *.h PATTERN *.td PATTERN *.inc)
+endif()
+
+if(top_level)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_NAME dnn-gen)
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "A compiler of neural-network kernels for GPUs")
+  set(CPACK_PACKAGE_FILE_NAME dnn-gen-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(wave_size LANGUAGES C CXX)
+find_package(dnn REQUIRED COMPONENTS libraries)
+add_executable(wave-size main.cpp)
+target_link_libraries(wave-size PRIVATE dnn::DNNTarget)

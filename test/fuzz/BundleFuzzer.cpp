@@ -1,0 +1,74 @@
+// Reads the input as a bundle, or else as the index of one whose checksum is
+// right, and plays the entries on the mock driver.
+
+#include "MockDriver.h"
+#include "dnnrt/Bundle.h"
+#include "dnnrt/Embed.h"
+#include "dnnrt/Runner.h"
+
+#include <algorithm>
+#include <zstd.h>
+
+using namespace dnn::rt;
+
+template <typename T>
+static std::string toBytes(T value) {
+  return {reinterpret_cast<const char *>(&value), sizeof value};
+}
+
+/// A bundle around `index`, written from docs/bundles.md alone.
+static std::string wrap(std::string_view index) {
+  std::string packed(ZSTD_compressBound(index.size()), '\0');
+  packed.resize(ZSTD_compress(packed.data(), packed.size(), index.data(),
+                              index.size(), 1));
+  std::string checked = toBytes<uint64_t>(40 + packed.size()) +
+                        toBytes<uint64_t>(packed.size()) +
+                        toBytes<uint64_t>(index.size()) + packed;
+  uint32_t crc = ~0u;
+  for (unsigned char byte : checked) {
+    crc ^= byte;
+    for (int bit = 0; bit < 8; ++bit)
+      crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+  }
+  return "DNNBUNDL" + toBytes<uint32_t>(1) + toBytes(~crc) + checked;
+}
+
+static void play(Device &device, Entry entry) {
+  constexpr int64_t mostBytes = 1 << 16;
+  SizeEnv env{std::max<int64_t>(entry.maxBatch, 1), device.getInfo().cuCount};
+  if (entry.workspaceBytes.evaluate(env) > mostBytes ||
+      std::ranges::any_of(entry.operands, [](const Operand &operand) {
+        return operand.getByteSize(0) > mostBytes;
+      }))
+    return;
+  entry.target = "sm_90";
+  for (CodeObject &code : entry.codeObjects)
+    code = {CodeObject::Format::Ptx, "kernel"};
+  Result<Runner> runner = Runner::create(device, entry.operands);
+  if (runner.ok() && runner->load(entry).ok())
+    (void)runner->run();
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+  static std::unique_ptr<Device> device =
+      std::move(*Device::openCuda(0, DNN_MOCK));
+  test::resetMockDriver();
+  std::string_view input(data, size);
+  std::string bytes =
+      input.starts_with("DNN") ? std::string(input) : wrap(input);
+  Result<BundleReader> reader = BundleReader::open(bytes);
+  if (!reader.ok()) {
+    assert(reader.status().code() == ErrorCode::BadData);
+    assert(reader.message().find('\n') == std::string::npos);
+    return 0;
+  }
+  (void)readBundle(bytes);
+  const std::vector<Entry> &entries = reader->getEntries();
+  assert(*readBundle(*writeBundle(entries, 1)) == entries);
+  makeHeader(entries, "fuzz");
+  for (const Entry &entry : entries) {
+    describeEntry(entry);
+    play(*device, entry);
+  }
+  return 0;
+}

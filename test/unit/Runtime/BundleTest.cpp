@@ -1,0 +1,105 @@
+// Size expressions, and the bundle format.
+
+#include "dnnrt/Bundle.h"
+#include "Samples.h"
+#include "dnnrt/Files.h"
+
+#include <gmock/gmock.h>
+
+using namespace dnn::rt;
+using namespace dnn::rt::test;
+using testing::HasSubstr;
+
+TEST(SizeExpr, EvaluatesAndFolds) {
+  SizeExpr batch = SizeExpr::batch();
+  SizeExpr tiles = min(ceilDiv(batch * 49, 128), SizeExpr::cuCount());
+  EXPECT_EQ(tiles.str(), "min(((batch * 49) ceildiv 128), cus)");
+  EXPECT_EQ(tiles.evaluate({3, 100}), 2);
+  EXPECT_EQ(tiles.evaluate({1000, 100}), 100);
+  EXPECT_EQ((max(ceilDiv(SizeExpr(7), 2), 1) * 3).getConstant(), 12);
+  EXPECT_EQ(batch * 1 + 0, batch);
+  EXPECT_EQ(floorDiv(batch - 8, 2).evaluate({1}), -4);
+  EXPECT_EQ(ceilDiv(batch - 8, 2).evaluate({1}), -3);
+  EXPECT_EQ(((batch - 8) % 4).evaluate({1}), 1);
+  EXPECT_EQ((batch * INT64_MAX).evaluate({2}), std::nullopt);
+  EXPECT_EQ(floorDiv(1, batch - 1).evaluate({1}), std::nullopt);
+  EXPECT_FALSE(
+      SizeExpr::fromPostfix({{SizeExpr::Op::Batch}, {SizeExpr::Op::Add}}));
+}
+
+static std::vector<Entry> makeAll() {
+  return {makeSample("a", "gfx942"), makeSample("a", "gfx1100"),
+          makeSample("b", "gfx942"), makeHopperSample()};
+}
+
+TEST(Bundle, KeepsEveryField) {
+  std::string bytes = *writeBundle(makeAll());
+  EXPECT_TRUE(*readBundle(bytes) == makeAll());
+  EXPECT_EQ(bytes, *writeBundle(makeAll()));
+}
+
+TEST(Bundle, ReadsVersion1) {
+  Result<std::string> bytes = readFile(DNN_INPUTS "/version1.dnnb", 1 << 20);
+  ASSERT_TRUE(bytes.ok()) << bytes.message();
+  EXPECT_TRUE(*readBundle(*bytes) == makeAll());
+}
+
+TEST(Bundle, StoresEqualCodeOnceAndCompressed) {
+  std::vector<Entry> entries = makeAll();
+  entries[0].codeObjects[0].bytes.assign(100000, 'x');
+  entries[2].codeObjects = entries[0].codeObjects;
+  std::string bytes = *writeBundle(entries);
+  EXPECT_LT(bytes.size(), 1000u);
+  Result<BundleReader> reader = BundleReader::open(bytes);
+  EXPECT_EQ(reader->getBlobCount(), 3u);
+  EXPECT_EQ(reader->getBlob(0, 0), reader->getBlob(2, 0));
+}
+
+TEST(Bundle, NoticesEveryFlippedBitAndEveryCut) {
+  std::string bytes = *writeBundle(makeAll());
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    EXPECT_EQ(BundleReader::open(bytes.substr(0, i)).status().code(),
+              ErrorCode::BadData);
+    for (int bit = 0; bit < 8; ++bit) {
+      std::string damaged = bytes;
+      damaged[i] ^= char(1 << bit);
+      EXPECT_EQ(BundleReader::open(damaged).status().code(),
+                ErrorCode::BadData);
+    }
+  }
+  bytes.back() ^= 1;
+  EXPECT_THAT(BundleReader::open(bytes).message(),
+              HasSubstr("wrong checksum of code object 2 (bytes "));
+  bytes[8] = 2;
+  EXPECT_THAT(BundleReader::open(bytes).message(),
+              HasSubstr("format version 2"));
+}
+
+TEST(Bundle, RefusesEntriesThatCannotBePlayed) {
+  auto refusal = [](void (*spoil)(Entry &)) {
+    Entry entry = makeHopperSample();
+    spoil(entry);
+    return writeBundle({entry}).message();
+  };
+  EXPECT_EQ(refusal([](Entry &e) { e.plan.erase(e.plan.begin()); }),
+            "entry 'hopper': step 1: tensor map 3 has not been encoded");
+  EXPECT_THAT(refusal([](Entry &e) { e.kernels.clear(); }),
+              HasSubstr("there is no kernel 0"));
+  EXPECT_THAT(refusal([](Entry &e) { e.codeObjects.clear(); }),
+              HasSubstr("has no code object"));
+  EXPECT_THAT(refusal([](Entry &e) { e.operands.pop_back(); }),
+              HasSubstr("there is no operand 1"));
+  EXPECT_THAT(refusal([](Entry &e) { e.operands[0].shape[1] = INT64_MAX; }),
+              HasSubstr("above 2^48 elements"));
+  EXPECT_THAT(refusal([](Entry &e) { e.maxBatch = 9; }),
+              HasSubstr("the maximum batch is 9"));
+  EXPECT_THAT(writeBundle({makeHopperSample(), makeHopperSample()}).message(),
+              HasSubstr("two entries for 'sm_90' are named 'hopper'"));
+}
+
+TEST(Files, ErrorsNameThePathAndTheCause) {
+  EXPECT_EQ(writeFile("/dev/full", {"x"}).message(),
+            "cannot write '/dev/full': No space left on device");
+  EXPECT_EQ(readFile("/dev/zero", 10000).message(),
+            "'/dev/zero' is above the limit of 10000 bytes");
+}

@@ -1,0 +1,47 @@
+set(runtime ${PROJECT_SOURCE_DIR}/runtime)
+include_directories(${runtime}/include ${runtime}/lib)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+
+add_library(mockdriver SHARED MockDriver.cpp)
+target_compile_definitions(mockdriver INTERFACE DNN_MOCK="$<TARGET_FILE:mockdriver>")
+target_include_directories(mockdriver INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+
+dnn_add_unit_test(RuntimeTests
+  SOURCES BundleTest.cpp CApiTest.cpp HostTest.cpp
+  LINK dnnrt_host mockdriver)
+target_compile_definitions(RuntimeTests PRIVATE DNN_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
+
+find_path(DNN_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS /opt/rocm/include)
+find_path(DNN_CUDA_INCLUDE_DIR cuda.h PATHS /usr/local/cuda/include)
+foreach(api Hip Cuda)
+  string(TOUPPER DNN_${api}_INCLUDE_DIR folder)
+  if(${folder})
+    target_sources(RuntimeTests PRIVATE ${api}Abi.cpp)
+    target_include_directories(RuntimeTests SYSTEM PRIVATE ${${folder}})
+  else()
+    message(STATUS "No ${api} headers: the runtime's declarations are not checked against them")
+  endif()
+endforeach()
+
+include(CheckCXXSourceRuns)
+set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
+check_cxx_source_runs("int main() {}" DNN_HAVE_TSAN)
+if(DNN_HAVE_TSAN)
+  # The runtime once more, as one unit, which is quicker to compile.
+  get_target_property(sources dnnrt_objects SOURCES)
+  list(TRANSFORM sources PREPEND ${runtime}/)
+  add_executable(RuntimeThreadTest ThreadTest.cpp ${sources})
+  set_target_properties(RuntimeThreadTest PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_definitions(RuntimeThreadTest PRIVATE DNNRT_VERSION="")
+  target_compile_options(RuntimeThreadTest PRIVATE -O0 -fsanitize=thread)
+  target_include_directories(RuntimeThreadTest PRIVATE ${DNN_ZSTD_INCLUDE_DIR})
+  target_link_options(RuntimeThreadTest PRIVATE -fsanitize=thread)
+  target_link_libraries(RuntimeThreadTest PRIVATE mockdriver ${DNN_ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
+else()
+  message(STATUS "No ThreadSanitizer: the runtime's thread test runs without it")
+  add_executable(RuntimeThreadTest ThreadTest.cpp)
+  target_link_libraries(RuntimeThreadTest PRIVATE dnnrt_static mockdriver)
+endif()
+add_test(NAME RuntimeThreadTest COMMAND RuntimeThreadTest)

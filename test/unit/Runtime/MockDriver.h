@@ -1,0 +1,35 @@
+// A library that answers as both HIP and the CUDA driver, and records calls.
+// It has two HIP devices, gfx942:sramecc+:xnack- and gfx1100, and two sm_90.
+
+#ifndef DNN_TEST_RUNTIME_MOCKDRIVER_H
+#define DNN_TEST_RUNTIME_MOCKDRIVER_H
+
+#include <atomic>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace dnn::rt::test {
+
+struct MockDriver {
+  /// Off, the driver neither allocates nor orders threads during a launch.
+  bool recording = true;
+  std::vector<std::string> calls;
+  /// Stands in for every kernel.
+  std::function<void(void **args)> kernel;
+  std::atomic<int> loads, unloads, launches;
+  int cudaVersion = 13000;
+  /// How far the clock of events moves.
+  double kernelUs = 3, replayUs = 5;
+};
+
+MockDriver &getMockDriver();
+void resetMockDriver();
+
+/// The thread's current HIP device, and the depth of its CUDA context stack.
+int getMockHipDevice();
+int getMockContextDepth();
+
+} // namespace dnn::rt::test
+
+#endif // DNN_TEST_RUNTIME_MOCKDRIVER_H

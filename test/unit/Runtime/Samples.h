@@ -1,0 +1,62 @@
+// Entries for the mock driver, which between them use every stored field.
+
+#ifndef DNN_TEST_RUNTIME_SAMPLES_H
+#define DNN_TEST_RUNTIME_SAMPLES_H
+
+#include "dnnrt/Entry.h"
+
+namespace dnn::rt::test {
+
+/// Clears half of its workspace, then launches once.
+inline Entry makeSample(const std::string &name, const std::string &target) {
+  SizeExpr batch = SizeExpr::batch();
+  Entry entry{name, "problem of " + name, "fwd", target};
+  entry.operands = {
+      {"x", ElementType::F16, {8, 4}, {4, 1}, Access::Input, 0},
+      {"y", ElementType::F32, {8, 2}, {3, 1}, Access::Output, 0, 4}};
+  entry.maxBatch = 8;
+  entry.workspaceBytes = batch * 64;
+  entry.codeObjects = {
+      {target == "sm_90" ? CodeObject::Format::Ptx : CodeObject::Format::Hsaco,
+       "kernel_" + target}};
+  entry.kernels = {{"kernel", 0, 32, 1024, 4}};
+  LaunchStep launch{0, {ceilDiv(batch, 2), min(SizeExpr::cuCount(), 100), 1}};
+  launch.block = {64, 2, 1};
+  launch.args = {BufferRef{0, 2}, BufferRef{1}, BufferRef{}, I32Arg{0 - batch},
+                 I64Arg{batch * (int64_t(1) << 40)}};
+  entry.plan = {ClearStep{{BufferRef::workspace, 16}, batch * 32}, launch};
+  entry.notes = {{"config", "tile=64"}};
+  return entry;
+}
+
+/// Encodes a tiled map of 128 KiB at batch 8 and an im2col map, then launches.
+inline Entry makeHopperSample() {
+  Entry entry = makeSample("hopper", "sm_90");
+  TensorMapStep tiled{3, TensorMapStep::Mode::Tiled, ElementType::F32, true};
+  tiled.base = {0};
+  tiled.dims = {4096, SizeExpr::batch()};
+  tiled.byteStrides = {16384};
+  tiled.box = {32, 8};
+  tiled.swizzle = TensorMapStep::Swizzle::B128;
+  TensorMapStep im2col{0, TensorMapStep::Mode::Im2col, ElementType::BF16};
+  im2col.base = {1};
+  im2col.dims = {16, 5, 6, SizeExpr::batch()};
+  im2col.byteStrides = {32, 160, 960};
+  im2col.elementStrides = {1, 2, 3, 1};
+  im2col.lowerCorner = {-1, -2};
+  im2col.upperCorner = {-3, 0};
+  im2col.channelsPerPixel = 16;
+  im2col.pixelsPerColumn = 128;
+  im2col.interleave = TensorMapStep::Interleave::B32;
+  im2col.swizzle = TensorMapStep::Swizzle::B32;
+  im2col.l2Promotion = TensorMapStep::L2Promotion::B256;
+  im2col.fillWithNan = true;
+  LaunchStep launch{0, {4, 1, 1}, {128, 1, 1}, {2, 1, 1}, 200000, true};
+  launch.args = {TensorMapArg{3}, TensorMapArg{0}};
+  entry.plan = {tiled, im2col, launch};
+  return entry;
+}
+
+} // namespace dnn::rt::test
+
+#endif // DNN_TEST_RUNTIME_SAMPLES_H
