@@ -12,6 +12,9 @@ using llvm::Expected;
 
 namespace {
 
+/// Bounds the depth of recursion through a body.
+constexpr unsigned kMaxBodyOps = 1000;
+
 using Loops = SmallVector<int64_t, 4>;
 
 /// A tensor, and the loop that runs along each of its axes.
@@ -78,6 +81,8 @@ public:
         numInputs(nest.op->getNumOperands() - nest.op->getNumResults()) {}
 
   Replacement convert() {
+    if (llvm::hasNItemsOrMore(body, kMaxBodyOps + 1))
+      return makeError("expected at most {0} ops in its body", kMaxBodyOps);
     for (AffineMap map : ArrayRef(nest.maps).drop_front(numInputs))
       if (!map.isProjectedPermutation() ||
           map.getNumResults() != llvm::count(nest.isReduced, false) ||

@@ -23,7 +23,8 @@ dnn_tablegen(DNNPassesGen Dialect/DNN/Passes.td Passes.h.inc "-gen-pass-decls -n
 dnn_add_library(DNNTransforms
   SOURCES
     Transforms/AlignViews.cpp
+    Transforms/ExportConstants.cpp
     Transforms/FusionPlan.cpp
     Transforms/Outline.cpp
-  LINK DNNDialect
+  LINK DNNDialect dnnrt_host
   GENERATED DNNPassesGen)

@@ -1,7 +1,7 @@
 // RUN: dnn-opt %s --dnn-outline --split-input-file --verify-diagnostics
 
 func.func @f() -> tensor<2xf32> {
-  // expected-error @+1 {{holds differing values, which a bundle cannot store; pass the tensor as an argument}}
+  // expected-error @+1 {{holds differing values, which a bundle cannot store; make it an argument}}
   %0 = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
   return %0 : tensor<2xf32>
 }

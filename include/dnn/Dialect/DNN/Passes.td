@@ -17,4 +17,16 @@ def Outline : Pass<"dnn-outline", "::mlir::ModuleOp"> {
   let dependentDialects = ["::dnn::DNNDialect"];
 }
 
+def ExportConstants : Pass<"dnn-export-constants", "::mlir::ModuleOp"> {
+  let summary = "Turn constant weights into arguments, and save them as .npy";
+  let description = [{
+    A bundle stores no data. Each tensor constant of an entry whose elements
+    differ becomes a last argument, named const0, const1, ... throughout the
+    module, and is written to that name's .npy file in `folder`.
+  }];
+  let options = [
+    Option<"folder", "folder", "std::string", "\".\"", "Where the files go">];
+  let dependentDialects = ["::dnn::DNNDialect"];
+}
+
 #endif // DNN_DIALECT_DNN_PASSES_TD

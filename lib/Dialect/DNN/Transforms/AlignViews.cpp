@@ -239,6 +239,35 @@ void removeDeadOps(Block &body) {
       op.erase();
 }
 
+bool isComputedMask(Value value) {
+  return !isConstant(value) && elementTypeOf(value).isInteger(1);
+}
+
+/// Each unit computes the masks that it needs. Passing through bytes now and
+/// then gives a long chain of them places where it can be cut.
+void breakMaskChains(Block &body) {
+  DenseMap<Value, unsigned> depth;
+  for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
+    Value mask = op.getResult(0);
+    if (!isComputedMask(mask))
+      continue;
+    unsigned deepest = 0;
+    for (Value operand : op.getOperands())
+      deepest = std::max(deepest, depth.lookup(operand));
+    if (deepest < kMaxRaisedOps) {
+      depth[mask] = deepest + 1;
+      continue;
+    }
+    OpBuilder builder(op.getNextNode());
+    auto bytes = arith::ExtUIOp::create(
+        builder, op.getLoc(),
+        RankedTensorType::get(shapeOf(mask), builder.getI8Type()), mask);
+    mask.replaceAllUsesExcept(
+        arith::TruncIOp::create(builder, op.getLoc(), mask.getType(), bytes),
+        bytes);
+  }
+}
+
 /// A view needs its operand in memory, where a mask is held as bytes.
 void widenMask(Operation *view) {
   OpBuilder builder(view);
@@ -267,8 +296,8 @@ void dnn::alignViews(Block &body) {
     aligner.visit(&op);
   removeDeadOps(body);
   for (Operation &op : llvm::make_early_inc_range(body))
-    if (isViewOp(&op) && elementTypeOf(op.getResult(0)).isInteger(1) &&
-        !isConstant(op.getResult(0)))
+    if (isViewOp(&op) && isComputedMask(op.getResult(0)))
       widenMask(&op);
+  breakMaskChains(body);
   removeDeadOps(body);
 }

@@ -22,8 +22,9 @@ LogicalResult checkKind(Operation *op) {
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
     if (isa<SplatElementsAttr, IntegerAttr, FloatAttr>(constant.getValue()))
       return success();
-    return op->emitOpError("holds differing values, which a bundle cannot "
-                           "store; pass the tensor as an argument");
+    return op->emitOpError(
+        "holds differing values, which a bundle cannot "
+        "store; make it an argument, as dnn-opt --dnn-export-constants does");
   }
   if (isa<func::CallOp>(op))
     return op->emitOpError("cannot be compiled; inline the callee");

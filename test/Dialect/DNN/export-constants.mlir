@@ -1,0 +1,27 @@
+// RUN: rm -rf %t && dnn-opt %s --dnn-export-constants=folder=%t/weights | FileCheck %s
+// RUN: tail -c 8 %t/weights/const1.npy | od -An -tf4 | FileCheck %s --check-prefix=DENSE
+// RUN: tail -c 8 %t/weights/const2.npy | od -An -tf4 | FileCheck %s --check-prefix=RESOURCE
+// RUN: not dnn-opt %s --dnn-export-constants=folder=%s/x 2>&1 | FileCheck %s --check-prefix=UNWRITABLE
+// RUN: sed -e 's/dense_resource<weights>/dense_resource<elided>/' %s \
+// RUN:   | not dnn-opt --dnn-export-constants=folder=%t 2>&1 | FileCheck %s --check-prefix=ELIDED
+
+// DENSE: {{^ *}}1.5 -2{{$}}
+// RESOURCE: {{^ *}}1 3{{$}}
+// UNWRITABLE: cannot export the constant: cannot create '{{.*}}/x': Not a directory
+// ELIDED: cannot export the constant: expected 8 bytes of dense data but got 0
+
+// CHECK: @f(%arg0: tensor<2xf32> {dnn.name = "const0"}, %arg1: tensor<2xf32> {dnn.name = "const1"}, %arg2: tensor<2xf32> {dnn.name = "const2"})
+// CHECK-NEXT: arith.constant dense<4.0
+// CHECK-NEXT: math.fma %arg0, %arg1, %arg2
+func.func @f(%x: tensor<2xf32> {dnn.name = "const0"}) -> tensor<2xf32> {
+  %a = arith.constant dense<[1.5, -2.0]> : tensor<2xf32>
+  %b = arith.constant dense_resource<weights> : tensor<2xf32>
+  %c = arith.constant dense<4.0> : tensor<2xf32>
+  %0 = math.fma %x, %a, %b : tensor<2xf32>
+  %1 = arith.addf %0, %c : tensor<2xf32>
+  return %1 : tensor<2xf32>
+}
+
+{-#
+  dialect_resources: { builtin: { weights: "0x040000000000803F00004040" } }
+#-}
