@@ -130,13 +130,15 @@ Action decodeOperation(Statement &s, unsigned sources, Function function) {
 }
 
 Action decodeCompare(Statement &s) {
+  bool setsRegister = s.name == "set";
+  Type to = setsRegister ? s.takeType() : Type();
   Finish finish(s, s.takeType());
   // In this order, the index plus one has bits 0 to 3 set where the comparison
   // accepts less, equal, greater and unordered.
   unsigned accepted =
       1 + s.require({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu",
                      "equ", "leu", "gtu", "neu", "geu"});
-  return setPredicates(s, finish.type.count == 2, [=](U a, U b) {
+  auto compare = [=](U a, U b) {
     U result = 0;
     for (unsigned i = 0; i < finish.type.count; ++i) {
       D x = finish.read(a >> 16 * i), y = finish.read(b >> 16 * i);
@@ -148,6 +150,14 @@ Action decodeCompare(Statement &s) {
                 << i;
     }
     return result;
+  };
+  bool packed = finish.type.count == 2;
+  if (!setsRegister)
+    return setPredicates(s, packed, compare);
+  U yes = to.isFloat() ? to.encode(1) : lowBits(packed ? 16 : to.bits);
+  return lanewise<2>(s, [=](U a, U b) {
+    U holds = compare(a, b);
+    return (holds & 1) * yes | (holds >> 1) * yes << 16;
   });
 }
 
@@ -230,7 +240,7 @@ Action decodeFloat(Statement &s) {
     return {};
   if (s.name == "cvt")
     return decodeConvert(s);
-  if (s.name == "setp")
+  if (s.name == "setp" || s.name == "set")
     return decodeCompare(s);
   for (auto [name, sources, function] : operations)
     if (name == s.name)

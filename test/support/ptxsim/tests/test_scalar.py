@@ -85,6 +85,11 @@ FLOAT = [
     (f"sqrt.rn.f32 %r0, {f32(2)}", bits(2**0.5)),
     (flag(f"setp.ne.f32 %p0, {f32(NAN)}, {f32(1)}"), 0),
     (flag(f"setp.ltu.f32 %p0, {f32(NAN)}, {f32(1)}"), 1),
+    (
+        "mov.b32 %r1, 0x7e003c00; mov.b32 %r2, 0x40004000; set.geu.u32.f16x2 %r0, %r1, %r2",
+        0xFFFF0000,
+    ),
+    ("mov.b32 %r1, 0x7fc03f80; set.num.bf16x2.bf16x2 %r0, %r1, %r1", 0x3F80),
     ("mov.b32 %r1, 0x40003c00; fma.rn.f16x2 %r0, %r1, %r1, %r1", 0x46004000),
     ("mov.b32 %r1, 0x40003f80; fma.rn.bf16x2 %r0, %r1, %r1, %r1", 0x40C04000),
     (f"cvt.rni.s32.f32 %r0, {f32(2.5)}", 2),
