@@ -252,3 +252,28 @@ Values KernelBuilder::inlineRegion(Region &region, ValueRange arguments) {
   return llvm::map_to_vector(region.front().getTerminator()->getOperands(),
                              [&](Value v) { return values.lookup(v); });
 }
+
+Values KernelBuilder::mapRegion(Region &region, ValueRange arguments) {
+  // A region that only rounds is kept in vectors, which have packed
+  // conversions.
+  Block &block = region.front();
+  Operation *yield = block.getTerminator();
+  if (arguments.size() == 1 && yield->getNumOperands() == 1 &&
+      block.getOperations().size() <= 2 &&
+      (yield->getOperand(0) == block.getArgument(0) ||
+       (isa<arith::TruncFOp>(block.front()) &&
+        block.front().getOperand(0) == block.getArgument(0))))
+    return {convert(arguments.front(), block.getArgument(0).getType(),
+                    yield->getOperand(0).getType())};
+
+  SmallVector<Values> results(yield->getNumOperands());
+  for (int i = 0; i < widthOf(arguments.front().getType()); ++i) {
+    Values elements =
+        llvm::map_to_vector(arguments, [&](Value v) { return slice(v, i); });
+    for (auto [result, value] :
+         llvm::zip(results, inlineRegion(region, elements)))
+      result.push_back(value);
+  }
+  return llvm::map_to_vector(results,
+                             [&](const Values &v) { return concat(v); });
+}

@@ -149,6 +149,8 @@ public:
   /// Copies a region of scalar ops here and gives what it yields. Arguments and
   /// results are in storage types.
   Values inlineRegion(Region &region, ValueRange arguments);
+  /// The same for each element of vectors of one width.
+  Values mapRegion(Region &region, ValueRange arguments);
 
   template <typename Op, typename... Args>
   Op make(Args &&...args) {

@@ -7,3 +7,4 @@ dnn_add_library(DNNKernelToGPU
   GENERATED DNNKernelToGPUGen)
 
 add_subdirectory(Reduce)
+add_subdirectory(Contract)

@@ -7,7 +7,9 @@
 
 using namespace dnn;
 
-static std::array<const Form *, 1> forms() { return {&reduceForm()}; }
+static std::array<const Form *, 2> forms() {
+  return {&contractForm(), &reduceForm()};
+}
 
 const Form *dnn::formOf(mlir::Operation *op) {
   for (const Form *form : forms())

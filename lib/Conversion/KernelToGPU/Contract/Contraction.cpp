@@ -1,0 +1,190 @@
+// Orders a contraction's loops by its strides, and picks its multiplier.
+
+#include "Contraction.h"
+#include "dnn/Support/Error.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace dnn;
+using namespace dnn::contract;
+
+int64_t Contraction::strideOf(kernel::ViewAttr view, unsigned loop) const {
+  SmallVector<Index> point(extents.size());
+  int64_t origin = access(view, point).offset.constant();
+  point[loop] = 1;
+  return std::abs(access(view, point).offset.constant() - origin);
+}
+
+int64_t Contraction::volume(ArrayRef<unsigned> loops) const {
+  int64_t product = 1;
+  for (unsigned loop : loops)
+    product *= extents[loop];
+  return product;
+}
+
+static std::optional<InputType> inputTypeOf(Type type, const Target &target,
+                                            bool tf32) {
+  bool fnuz = target.fp8 == Fp8Flavour::FNUZ,
+       ocp = target.fp8 == Fp8Flavour::OCP;
+  if (type.isF32())
+    return tf32 ? InputType::TF32 : InputType::F32;
+  if (type.isF16())
+    return InputType::F16;
+  if (type.isBF16())
+    return InputType::BF16;
+  if (type.isInteger(8) && !type.isUnsignedInteger())
+    return InputType::I8;
+  if ((fnuz && isa<Float8E4M3FNUZType>(type)) ||
+      (ocp && isa<Float8E4M3FNType>(type)))
+    return InputType::E4M3;
+  if ((fnuz && isa<Float8E5M2FNUZType>(type)) ||
+      (ocp && isa<Float8E5M2Type>(type)))
+    return InputType::E5M2;
+  return std::nullopt;
+}
+
+/// Takes the factors as they are if it can, or else widens them without loss.
+static llvm::Error chooseMultiplier(Contraction &c) {
+  Type rows = c.factors[Rows].type, columns = c.factors[Columns].type;
+  auto tryTypes = [&](Type rowType, Type columnType, bool tf32) {
+    auto lhs = inputTypeOf(rowType, c.target, tf32),
+         rhs = inputTypeOf(columnType, c.target, tf32);
+    for (const Multiplier &multiplier : c.target.multipliers) {
+      // Wave instructions get the columns first; see WaveProduct.
+      bool inOrder = multiplier.kind == MultiplierKind::WGMMA;
+      if (multiplier.lhs != (inOrder ? lhs : rhs) ||
+          multiplier.rhs != (inOrder ? rhs : lhs))
+        continue;
+      c.multiplier = multiplier;
+      c.factors[Rows].stagedType = rowType;
+      c.factors[Columns].stagedType = columnType;
+      return true;
+    }
+    return false;
+  };
+  auto isFloat = [](Type type, int bytes) {
+    return isa<FloatType>(type) && bytesOf(type) <= bytes;
+  };
+
+  Builder types(rows.getContext());
+  bool floats =
+      isFloat(rows, 4) && isFloat(columns, 4) && c.accumulator.isF32();
+  bool integers =
+      rows.isInteger() && columns.isInteger() && c.accumulator.isInteger(32);
+  bool tf32 = c.op.getTf32() && rows.isF32() && columns.isF32();
+  if ((floats || integers) && tryTypes(rows, columns, tf32))
+    return llvm::Error::success();
+  if (!floats)
+    return makeError(
+        "{0} cannot sum products of {1} and {2} in {3}; it sums floats in "
+        "f32 and i8 in i32",
+        c.target.name, rows, columns, c.accumulator);
+
+  bool small = isFloat(rows, 1) && isFloat(columns, 1);
+  for (Type wide : {Type(types.getBF16Type()), Type(types.getF16Type()),
+                    Type(types.getF32Type())})
+    if ((small || wide.isF32()) && tryTypes(wide, wide, false))
+      break;
+  std::string what = tf32 ? "tf32"
+                     : rows == columns
+                         ? llvm::formatv("{0}", rows).str()
+                         : llvm::formatv("{0} by {1}", rows, columns).str();
+  c.fallback =
+      llvm::formatv("{0} has no instruction that multiplies {1}; using {2}",
+                    c.target.name, what, c.factors[Rows].stagedType);
+  return llvm::Error::success();
+}
+
+static void findTrims(Contraction &c, kernel::ViewAttr view) {
+  IndexContext context;
+  SmallVector<Index> point;
+  for (int64_t extent : c.extents)
+    point.push_back(context.variable(0, extent - 1));
+  StringRef roles = c.op.getRoles();
+
+  for (auto [expression, size] :
+       llvm::zip(view.getMap().getResults(), view.getSizes())) {
+    Index coordinate = evaluate(expression, point), base = coordinate;
+    Trim trim{expression, size, 1, std::nullopt};
+    for (auto [atom, factor] : coordinate.terms())
+      for (unsigned loop : c.depthOrders.front())
+        if (Index(*atom) == point[loop] && factor > 0 && !trim.loop) {
+          trim.loop = loop;
+          trim.factor = factor;
+          base = base - point[loop] * factor;
+        }
+    bool others = llvm::any_of(llvm::seq(roles.size()), [&](size_t loop) {
+      return roles[loop] != 'b' && base.uses(point[loop]);
+    });
+    if (!others && !base.isConstant() && coordinate.max() >= size)
+      c.trims.push_back(trim);
+  }
+}
+
+llvm::Expected<Contraction> Contraction::analyze(kernel::ContractOp op,
+                                                 const Target &target) {
+  Contraction c{op, target, op.getExtents(), op.getOpenLoop()};
+  c.outputView = op.getView(2 + op.getInputs().size());
+  c.accumulator = op.getAccumulatorType();
+
+  // Outermost first; an open loop goes outside, so that only an axis's end
+  // moves.
+  auto loopsOf = [&](char role, function_ref<int64_t(unsigned)> stride) {
+    Loops loops;
+    for (unsigned loop = 0; loop < c.extents.size(); ++loop)
+      if (op.getRoles()[loop] == role && c.extents[loop] > 1)
+        loops.push_back(loop);
+    auto key = [&](unsigned loop) {
+      return std::tuple(loop == c.openLoop, stride(loop), -c.extents[loop]);
+    };
+    llvm::stable_sort(loops,
+                      [&](unsigned a, unsigned b) { return key(a) > key(b); });
+    return loops;
+  };
+  auto outputStride = [&](unsigned loop) {
+    return c.strideOf(c.outputView, loop);
+  };
+
+  std::pair<int64_t, int64_t> contiguity[2];
+  for (int i : {0, 1}) {
+    Value buffer = op->getOperand(i);
+    kernel::ViewAttr view = op.getView(i);
+    // Loads recur and stores do not, so a factor's vectors outrank the
+    // output's.
+    Loops loops = loopsOf("mn"[i], [&](unsigned loop) {
+      return runAlong(view, c.extents, loop, 8).aligned == 8
+                 ? 0
+                 : outputStride(loop);
+    });
+    contiguity[i] = {INT64_MAX, 0};
+    for (unsigned loop : loops)
+      contiguity[i] =
+          std::min(contiguity[i], {outputStride(loop), -c.extents[loop]});
+    c.factors[i] = {buffer, view, getElementTypeOrSelf(buffer), {}, loops};
+  }
+  if (contiguity[0] < contiguity[1])
+    std::swap(c.factors[0], c.factors[1]);
+
+  c.batchLoops = loopsOf('b', outputStride);
+  if (size_t part = op.getRoles().find('s'); part != StringRef::npos)
+    c.partLoop = part;
+
+  Loops depth = loopsOf('k', [&](unsigned loop) {
+    return std::min(c.strideOf(op.getView(0), loop),
+                    c.strideOf(op.getView(1), loop));
+  });
+  c.depthOrders.push_back(depth);
+  unsigned *longest = llvm::max_element(depth, [&](unsigned a, unsigned b) {
+    return c.extents[a] < c.extents[b];
+  });
+  if (longest != depth.end() && c.extents[*longest] > c.extents[depth.back()] &&
+      *longest != c.openLoop) {
+    std::rotate(longest, longest + 1, depth.end());
+    c.depthOrders.push_back(depth);
+  }
+  for (const Factor &factor : c.factors)
+    findTrims(c, factor.view);
+
+  if (llvm::Error error = chooseMultiplier(c))
+    return error;
+  return c;
+}

@@ -1,0 +1,75 @@
+// A kernel.contract seen as a matrix product, before any config is chosen.
+
+#ifndef DNN_LIB_CONTRACT_CONTRACTION_H
+#define DNN_LIB_CONTRACT_CONTRACTION_H
+
+#include "dnn/Codegen/Access.h"
+#include "dnn/Codegen/KernelBuilder.h"
+#include "dnn/Dialect/Kernel/KernelOps.h"
+
+namespace dnn::contract {
+
+using Loops = SmallVector<unsigned>;
+
+/// The two factors. Columns are whichever side the output is contiguous along,
+/// so they may be the op's `m` loops.
+enum Side : int { Rows, Columns };
+inline constexpr Side kSides[] = {Rows, Columns};
+
+struct Factor {
+  Value buffer;
+  kernel::ViewAttr view;
+  Type type;
+  /// What the multiplier takes: `type`, or a wider one.
+  Type stagedType;
+  /// Its free loops, outermost first.
+  Loops loops;
+};
+
+/// A coordinate `base(batch loops) + factor * loop`, which bounds a summed
+/// loop.
+struct Trim {
+  AffineExpr coordinate;
+  int64_t size, factor;
+  /// None if the coordinate only decides whether there is any work.
+  std::optional<unsigned> loop;
+};
+
+struct Contraction {
+  static llvm::Expected<Contraction> analyze(kernel::ContractOp op,
+                                             const Target &target);
+
+  /// The distance, in elements, between a loop's first two points.
+  int64_t strideOf(kernel::ViewAttr view, unsigned loop) const;
+  int64_t volume(ArrayRef<unsigned> loops) const;
+  int stagedBytes() const { return bytesOf(factors[Rows].stagedType); }
+  bool usesWarpgroups() const {
+    return multiplier.kind == MultiplierKind::WGMMA;
+  }
+  /// The multiple that a tile's depth must be.
+  int depthGranule() const {
+    return std::max(multiplier.k, 16 / stagedBytes());
+  }
+
+  mutable kernel::ContractOp op;
+  Target target;
+  ArrayRef<int64_t> extents;
+  std::optional<unsigned> openLoop;
+  Factor factors[2];
+  Loops batchLoops;
+  /// Orders for the summed loops: as memory has them, then with the longest
+  /// innermost if that differs.
+  SmallVector<Loops, 2> depthOrders;
+  std::optional<unsigned> partLoop;
+  SmallVector<Trim> trims;
+
+  /// The first output's view.
+  kernel::ViewAttr outputView;
+  Type accumulator;
+  Multiplier multiplier;
+  std::optional<std::string> fallback;
+};
+
+} // namespace dnn::contract
+
+#endif // DNN_LIB_CONTRACT_CONTRACTION_H

@@ -1,0 +1,171 @@
+// Guesses a plan's time from the resources that a step and a tile occupy.
+
+#include "Lower.h"
+#include "mlir/IR/TypeUtilities.h"
+
+#include <cmath>
+
+using namespace dnn;
+using namespace dnn::contract;
+
+namespace {
+
+/// Bytes that L2 gives one CU in a cycle, and takes from it.
+constexpr double kL2Read = 42, kL2Write = 24;
+/// Cycles from a global load to its data.
+constexpr double kLoadLatency = 900;
+constexpr double kLaunchMicroseconds = 1.5;
+
+/// Resources that work side by side never overlap perfectly.
+double overlapped(std::initializer_list<double> times, double sharpness = 5) {
+  double sum = 0;
+  for (double time : times)
+    sum += std::pow(time, sharpness);
+  return std::pow(sum, 1 / sharpness);
+}
+
+/// Cycles of one CU for a part of a tile's work.
+struct Cost {
+  /// Of the busiest unit: what more resident workgroups cannot hide.
+  double busy;
+  /// From start to end, if nothing else runs.
+  double latency;
+};
+
+/// The steps of an average tile.
+double meanSteps(const Tiling &tiling) {
+  const Contraction &c = *tiling.contraction;
+  Point extents = tiling.maxExtents();
+  if (c.trims.empty())
+    return double(ceilDiv(tiling.depthAxis.size(extents), tiling.depth)
+                      .constant()) /
+           tiling.splits;
+  Tiling whole = tiling;
+  whole.splits = 1;
+  whole.byDie = false;
+  int64_t samples = std::min<int64_t>(c.volume(c.batchLoops), 16);
+  double total = 0;
+  for (int64_t number = 0; number < samples; ++number)
+    total += Tile(whole, extents, number).steps.constant();
+  return total / samples / tiling.splits;
+}
+
+Cost stepCost(const Plan &plan) {
+  const Contraction &c = plan.contraction();
+  const Tiling &tiling = plan.tiling;
+  const Target &target = c.target;
+  double depthBytes = tiling.depth * c.stagedBytes(),
+         bankBytes = 4.0 * target.ldsBanks;
+  double matrix = double(tiling.tile[Rows]) * tiling.tile[Columns] *
+                  tiling.depth / c.multiplier.rate;
+
+  double l2 = 0, issue = 0, cache = 0;
+  bool registers = false;
+  for (Side side : kSides) {
+    const Feed &feed = plan.feeds[side];
+    double bytes = tiling.tile[side] * depthBytes;
+    // Taps that one thread shares are read once.
+    if (!feed.map)
+      bytes *= std::min(1.0, 4.0 * feed.fetch.block.registers /
+                                 (feed.fetch.block.rows *
+                                  feed.fetch.block.depth * c.stagedBytes()));
+    else if (feed.layout.panelBytes < 128)
+      bytes *= feed.layout.panelBytes == 64 ? 1.15 : 1.6;
+    l2 += bytes / tiling.cluster[1 - side] / kL2Read;
+    issue += feed.fetch.issueCycles;
+    cache += feed.fetch.cacheCycles;
+    registers |= feed.usesRegisters();
+  }
+
+  if (c.usesWarpgroups()) {
+    double reads = tiling.tile[Rows] / 64 * plan.waves[Columns] *
+                   (64 + plan.share(Columns)) * depthBytes / bankBytes;
+    double busy = overlapped({matrix, l2, reads + cache, issue});
+    // A producer has one warp on each scheduler, and its instructions depend on
+    // each other.
+    double produce =
+        (2.5 * issue + (registers ? kLoadLatency : 0)) / plan.fields.producers;
+    double ring = (kLoadLatency + matrix) / (plan.fields.stages - 1);
+    double alone = plan.multipliers() == 1 ? 1.1 * matrix + 60 : matrix + 30;
+    return {busy, overlapped({busy, produce, ring, alone})};
+  }
+
+  bool lanewise = c.multiplier.kind == MultiplierKind::Lanewise;
+  double reads = plan.multipliers() * (plan.share(Rows) + plan.share(Columns)) *
+                 depthBytes / bankBytes;
+  // Lanes that share a row each receive it; narrow reads use half the banks'
+  // width.
+  reads *= lanewise ? 2 * (target.waveSize / 32)
+           : c.multiplier.kind == MultiplierKind::WMMA11 ? 2
+                                                         : 1;
+  if (plan.readWidth * c.stagedBytes() < 16)
+    reads *= 1.5;
+  // Outside CDNA, products and other vector instructions take turns.
+  double arithmetic = c.multiplier.kind == MultiplierKind::MFMA
+                          ? matrix + 0.5 * issue
+                          : matrix + issue;
+  double busy = overlapped({arithmetic + 0.1 * reads, l2,
+                            reads + cache * (registers ? 1 : 0.6), issue});
+  double spread = double(target.simdsPerCU) /
+                  std::min(plan.multipliers(), target.simdsPerCU);
+  double products = matrix * spread + reads / 2;
+  double wait =
+      kLoadLatency / (plan.fields.direct ? plan.fields.stages - 1 : 1);
+  return {busy, std::max(products, wait) + issue * spread +
+                    (registers ? cache / 2 : 0) +
+                    (plan.fields.stages == 1 ? 120 : 60)};
+}
+
+Cost epilogueCost(const Plan &plan, int outputBytes) {
+  const Contraction &c = plan.contraction();
+  double elements = plan.tiling.tile[Rows] * plan.tiling.tile[Columns];
+  double busy = elements * outputBytes / kL2Write / 2;
+  if (plan.tiling.splits == 1)
+    busy = std::max(busy, elements / plan.storeWidth / c.target.waveSize * 4);
+  // A new workgroup also waits for its first loads; a producer has run ahead.
+  return {busy, busy + (c.usesWarpgroups() ? 300 : 2 * kLoadLatency)};
+}
+
+} // namespace
+
+double contract::estimateTime(const Plan &plan) {
+  const Contraction &c = plan.contraction();
+  const Tiling &tiling = plan.tiling;
+  const Target &target = c.target;
+  int outputBytes =
+      tiling.splits > 1
+          ? 4
+          : bytesOf(getElementTypeOrSelf(c.op.getOutputs().front()));
+  Cost step = stepCost(plan), end = epilogueCost(plan, outputBytes);
+  double steps = meanSteps(tiling);
+  double busy = overlapped({steps * step.busy, end.busy}, 2);
+  double latency = steps * step.latency + end.latency;
+
+  // The busiest CU works its tiles off in rounds of as many as are resident.
+  int64_t tiles =
+      tiling.tileCount(tiling.maxExtents()).constant() * tiling.clusterSize();
+  int64_t perCU = llvm::divideCeil(tiles, target.computeUnits);
+  auto round = [&](int64_t count) {
+    return count ? overlapped({count * busy, latency}, 4) : 0;
+  };
+  double cycles = double(perCU / plan.resident) * round(plan.resident) +
+                  round(perCU % plan.resident);
+
+  double outputs = c.volume(c.batchLoops) * c.volume(c.factors[Rows].loops) *
+                   c.volume(c.factors[Columns].loops);
+  double bytes =
+      std::min<double>(outputs, c.outputView.getSpan()) * outputBytes;
+  for (const Factor &factor : c.factors)
+    bytes += factor.view.getSpan() * bytesOf(factor.type);
+  double bytesPerMicrosecond = target.memoryTBps * 1e6;
+  double time = kLaunchMicroseconds +
+                overlapped({(cycles + kLoadLatency) / target.clockGHz / 1e3,
+                            bytes / bytesPerMicrosecond},
+                           4);
+  if (tiling.splits > 1)
+    time +=
+        kLaunchMicroseconds + tiling.splits * outputs * 4 / bytesPerMicrosecond;
+  // Where the model sees no difference, these usually gain a little.
+  return time * (tiling.byDie ? 0.99 : 1) *
+         (plan.fields.interleave ? 1.001 : 1);
+}

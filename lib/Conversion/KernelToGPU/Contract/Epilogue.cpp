@@ -1,0 +1,120 @@
+// Loads the epilogue's inputs, applies it, and stores in the widest vectors.
+
+#include "Epilogue.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace dnn;
+using namespace dnn::contract;
+
+/// With `masked`, points beyond the matrix are invalid even if the view has
+/// them.
+static SmallVector<Access, 8> accessesOf(const Tile &tile,
+                                         kernel::ViewAttr view,
+                                         const Index &row, const Index &column,
+                                         int width, bool masked) {
+  Point point = tile.base;
+  Predicate inRows = tile.locate(Rows, row, point);
+  SmallVector<Access, 8> accesses;
+  for (int i = 0; i < width; ++i) {
+    Predicate inColumns = tile.locate(Columns, column + i, point);
+    accesses.push_back(access(view, point));
+    if (masked)
+      accesses.back().valid &= inRows & inColumns;
+  }
+  return accesses;
+}
+
+/// The longest aligned vector at the start of `accesses`.
+static int leadingVector(ArrayRef<Access> accesses, int most) {
+  const Access &first = accesses.front();
+  int run = 1;
+  while (run < std::min<int>(most, accesses.size()) &&
+         accesses[run].offset == first.offset + run &&
+         accesses[run].valid == first.valid)
+    ++run;
+  int width = llvm::bit_floor(unsigned(run));
+  while (!first.offset.isMultipleOf(width))
+    width /= 2;
+  return width;
+}
+
+Epilogue::Epilogue(KernelBuilder &b, const Tile &tile)
+    : b(b), tile(tile), op(tile.tiling.contraction->op),
+      loaded(op.getInputs().size()) {}
+
+void Epilogue::compute(MutableArrayRef<Fragment> fragments) {
+  SmallVector<std::pair<Gather, Values>, 0> pending;
+  for (const Fragment &fragment : fragments)
+    for (auto [i, input] : llvm::enumerate(op.getInputs())) {
+      kernel::ViewAttr view = op.getView(2 + i);
+      Buffer buffer = b.bind(input);
+      Gather gather(accessesOf(tile, view, fragment.row, fragment.column,
+                               widthOf(fragment.values.front().getType()),
+                               false),
+                    16 / bytesOf(buffer.elementType), tile.limitOf(view));
+      Values values;
+      for (const Gather::Load &load : gather.loads) {
+        Value &known = loaded[i][load.key()];
+        if (!known)
+          known = b.load(buffer, load.offset, load.width, load.valid);
+        values.push_back(known);
+      }
+      pending.emplace_back(std::move(gather), std::move(values));
+    }
+
+  auto *next = pending.begin();
+  for (Fragment &fragment : fragments) {
+    int width = widthOf(fragment.values.front().getType());
+    Values arguments = fragment.values;
+    for (Value input : op.getInputs()) {
+      auto &[gather, values] = *next++;
+      arguments.push_back(gather.assemble(
+          b, values, storageType(getElementTypeOrSelf(input)), 0, width));
+    }
+    fragment.values = b.mapRegion(op.getEpilogue(), arguments);
+  }
+}
+
+void Epilogue::store(ArrayRef<Fragment> fragments) {
+  for (const Fragment &fragment : fragments)
+    for (auto [i, output] : llvm::enumerate(op.getOutputs())) {
+      Buffer buffer = b.bind(output);
+      Value value = fragment.values[i];
+      SmallVector<Access, 8> accesses = accessesOf(
+          tile, op.getView(2 + op.getInputs().size() + i), fragment.row,
+          fragment.column, widthOf(value.getType()), true);
+      for (size_t first = 0; first < accesses.size();) {
+        int width = leadingVector(ArrayRef(accesses).drop_front(first),
+                                  16 / bytesOf(buffer.elementType));
+        b.store(buffer, accesses[first].offset, b.slice(value, first, width),
+                accesses[first].valid);
+        first += width;
+      }
+    }
+}
+
+int Epilogue::storeWidth(const Tiling &tiling, int most) {
+  IndexContext context;
+  Tile tile(tiling, context);
+  Index row = context.variable(0, tiling.tile[Rows] - 1);
+  for (int width = most; width > 1; width /= 2) {
+    Index column =
+        context.variable(0, tiling.tile[Columns] / width - 1) * width;
+    if (leadingVector(accessesOf(tile, tiling.contraction->outputView, row,
+                                 column, width, true),
+                      width) == width)
+      return width;
+  }
+  return 1;
+}
+
+bool Epilogue::readsLittle(const Contraction &c) {
+  return llvm::all_of(llvm::seq(c.op.getInputs().size()), [&](size_t input) {
+    AffineMap map = c.op.getView(2 + input).getMap();
+    return llvm::any_of(c.factors, [&](const Factor &factor) {
+      return llvm::none_of(factor.loops, [&](unsigned loop) {
+        return map.isFunctionOfDim(loop);
+      });
+    });
+  });
+}

@@ -1,0 +1,92 @@
+// How a workgroup's threads copy one factor's tile from global memory to LDS.
+
+#ifndef DNN_LIB_CONTRACT_FETCH_H
+#define DNN_LIB_CONTRACT_FETCH_H
+
+#include "Gather.h"
+#include "TileLayout.h"
+#include "Tiling.h"
+
+namespace dnn::contract {
+
+/// The rectangle of a tile that one thread copies at a time, and what that
+/// costs the thread in every step.
+struct FetchBlock {
+  int rows = 1, depth = 1;
+  /// Whether LDS holds the tile with depth contiguous.
+  bool depthMajor = true;
+  /// Whether neighbouring lanes take neighbouring rows rather than depths.
+  bool lanesAlongRows = false;
+  /// Elements in one LDS store.
+  int storeWidth = 1;
+  /// Whether every store is just one load, so that no register need hold it.
+  bool direct = false;
+
+  int loads = 0, registers = 0, addressRegisters = 0;
+  double instructions = 0;
+  /// Cache lines that a wave's loads touch.
+  double cacheLines = 0;
+
+  int stores() const { return rows * depth / storeWidth; }
+};
+
+/// The blocks worth considering. They depend on the tiling's axes and depth,
+/// not on its rows or columns.
+SmallVector<FetchBlock> findFetchBlocks(const Tiling &tiling, Side side);
+
+/// A block, dealt out to threads. A thread's number splits into
+/// (outer row lane, depth lane, inner row lane).
+struct Fetch {
+  /// The cheapest of `blocks` that divides the tile.
+  static std::optional<Fetch> choose(const Tiling &tiling, Side side,
+                                     ArrayRef<FetchBlock> blocks, int threads);
+
+  int slots() const { return rowSlots * depthSlots; }
+  /// Data in flight, and addresses.
+  int registers(bool direct) const {
+    return slots() * (block.addressRegisters + (direct ? 0 : block.registers));
+  }
+
+  FetchBlock block;
+  int innerRowLanes = 1, rowLanes = 1, depthLanes = 1;
+  int rowSlots = 1, depthSlots = 1;
+  /// Whether every thread has work in every slot.
+  bool full = true;
+  /// The share of a step that all threads take, in cycles of one CU.
+  double issueCycles = 0, cacheCycles = 0;
+};
+
+/// One thread's share of one step.
+class ThreadFetch {
+public:
+  /// With `swizzleSource` lanes fill LDS in order and permute what they read.
+  ThreadFetch(KernelBuilder &b, const Tile &tile, Side side, const Fetch &fetch,
+              const TileLayout &layout, const Index &thread, const Index &step,
+              const Predicate &wanted = {}, bool swizzleSource = false);
+
+  Values load() const;
+  /// Takes what load() gave for this step, here or in an earlier iteration,
+  /// from the front of `loaded`, and gives the rest.
+  ValueRange store(ValueRange loaded, const Index &tileOffset) const;
+  /// For a direct block: calls `copy` with each load and its offset in the
+  /// tile.
+  void forEachCopy(
+      function_ref<void(const Buffer &, const Gather::Load &, const Index &)>
+          copy) const;
+
+private:
+  struct Slot {
+    Predicate active;
+    Gather gather;
+    SmallVector<Index> destinations;
+  };
+
+  KernelBuilder &b;
+  const Factor &factor;
+  int storeWidth;
+  SmallVector<Slot, 0> slots;
+};
+
+} // namespace dnn::contract
+
+#endif // DNN_LIB_CONTRACT_FETCH_H

@@ -1,0 +1,48 @@
+// Reads a set of symbolic elements with as few aligned vector loads as it can.
+
+#ifndef DNN_LIB_CONTRACT_GATHER_H
+#define DNN_LIB_CONTRACT_GATHER_H
+
+#include "dnn/Codegen/Access.h"
+#include "dnn/Codegen/KernelBuilder.h"
+
+namespace dnn::contract {
+
+/// Elements whose offsets differ by a constant are known to be neighbours. That
+/// one rule gives plain vector loads, transposes in registers, strided reads,
+/// and one load of a pixel for all the taps that use it.
+struct Gather {
+  struct Load {
+    Index offset;
+    int width;
+    Predicate valid;
+    auto key() const { return std::tuple(offset, width, valid.checks().vec()); }
+  };
+  struct Element {
+    /// An index into `loads`, or -1 for a plain zero.
+    int load = -1;
+    int lane = 0;
+    /// What the load's own predicate leaves to be masked.
+    Predicate valid;
+  };
+
+  /// `limit` bounds the offsets that may be read, whatever the predicates say.
+  Gather(ArrayRef<Access> accesses, int maxWidth, const Index &limit);
+
+  /// The load that holds exactly these elements in this order, if there is one.
+  const Load *wholeLoad(size_t first, int count) const;
+  /// Builds a vector of elements, given the values of all loads.
+  Value assemble(KernelBuilder &b, ValueRange loaded, Type element,
+                 size_t first, int count) const;
+
+  SmallVector<Load, 0> loads;
+  SmallVector<Element, 0> elements;
+
+private:
+  void cover(ArrayRef<Access> accesses, ArrayRef<int> members,
+             const Index &start, int width, const Index &limit);
+};
+
+} // namespace dnn::contract
+
+#endif // DNN_LIB_CONTRACT_GATHER_H

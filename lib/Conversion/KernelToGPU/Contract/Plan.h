@@ -1,0 +1,105 @@
+// A contraction with a config: all decisions made, and found legal.
+
+#ifndef DNN_LIB_CONTRACT_PLAN_H
+#define DNN_LIB_CONTRACT_PLAN_H
+
+#include "Fetch.h"
+#include "TensorMap.h"
+#include "dnn/Tuning/Config.h"
+
+namespace dnn::contract {
+
+/// The fields of a config; docs/tuning.md says what each one does.
+#define DNN_CONTRACT_FIELDS(X)                                                 \
+  X(tile_m, 0)                                                                 \
+  X(tile_n, 0) X(tile_k, 0) X(waves_m, 1) X(waves_n, 1) X(stages, 1)           \
+      X(split_k, 1) X(k_order, 0) X(pad_k, 1) X(pad_k_loops, 0) X(pad_n, 1)    \
+          X(pad_n_loops, 0) X(band, 0) X(by_die, 0) X(direct, 0)               \
+              X(interleave, 0) X(producers, 1) X(resident, 1) X(cluster_m, 1)  \
+                  X(cluster_n, 1)
+
+struct Fields {
+#define DNN_FIELD(name, otherwise) int name = otherwise;
+  DNN_CONTRACT_FIELDS(DNN_FIELD)
+#undef DNN_FIELD
+
+  static Fields from(const Config &config);
+  /// Leaves out the fields that have their default.
+  Config toConfig() const;
+  static std::vector<StringRef> names();
+};
+
+inline constexpr int kWarpgroup = 128;
+
+/// How one factor's tiles reach LDS.
+struct Feed {
+  TileLayout layout;
+  /// By the tensor memory accelerator, or else by threads.
+  std::optional<TensorMap> map;
+  Fetch fetch;
+  /// Whether the threads' loads go to LDS without passing through registers.
+  bool direct = false;
+  /// Within a stage.
+  int offset = 0;
+
+  bool usesRegisters() const { return !map && !direct; }
+};
+
+struct Plan {
+  const Contraction &contraction() const { return *tiling.contraction; }
+  /// The part of the tile that one wave, or warpgroup, multiplies.
+  int share(Side side) const { return tiling.tile[side] / waves[side]; }
+  int multipliers() const { return waves[Rows] * waves[Columns]; }
+
+  Fields fields;
+  Tiling tiling;
+  int waves[2];
+  int threads = 0;
+  Feed feeds[2];
+  int stageBytes = 0, sharedBytes = 0;
+  /// An estimate, for each lane.
+  int registers = 0;
+  /// Workgroups on one CU.
+  int resident = 1;
+  /// Elements in one store of the output.
+  int storeWidth = 1;
+
+  /// Wave multipliers: elements of depth that a lane reads from LDS at once.
+  int readWidth = 0;
+
+  /// Warpgroups: the registers that each role has once they are redistributed,
+  /// or 0; and the buffers through which each warp's results pass.
+  int producerRegisters = 0, consumerRegisters = 0;
+  int stagingBuffers = 0;
+  static constexpr int kStagingRows = 16, kStagingBytes = kStagingRows * 128;
+};
+
+/// Makes plans for one contraction, sharing the analyses that they have in
+/// common.
+class Planner {
+public:
+  explicit Planner(const Contraction &contraction) : c(contraction) {}
+
+  /// The plan, or why the config is illegal.
+  llvm::Expected<Plan> plan(const Fields &fields) const;
+
+private:
+  llvm::Error planWaves(Plan &plan) const;
+  llvm::Error planWarpgroups(Plan &plan) const;
+  llvm::Error chooseFetch(Plan &plan, Side side, int threads) const;
+  bool chooseTensorMap(Plan &plan, Side side) const;
+
+  const Contraction &c;
+  mutable std::map<std::vector<int>, SmallVector<FetchBlock>> blocks;
+  mutable std::map<std::vector<int>, std::optional<TensorMap>> maps;
+  mutable std::map<std::pair<int, int>, int> storeWidths;
+};
+
+/// Lanes that hold different depths of one row of a wave instruction's input.
+int depthGroups(const Multiplier &multiplier);
+/// The widest swizzle that divides a line.
+int panelFor(int lineBytes, int widest = 128);
+
+} // namespace dnn::contract
+
+#endif // DNN_LIB_CONTRACT_PLAN_H

@@ -1,0 +1,134 @@
+// The epilogue of the warpgroup kernel.
+
+#include "StagedOutput.h"
+#include "mlir/IR/TypeUtilities.h"
+
+#include <numeric>
+
+using namespace dnn;
+using namespace dnn::contract;
+
+constexpr int kRows = Plan::kStagingRows;
+
+StagedOutput::StagedOutput(KernelBuilder &b, const Plan &plan)
+    : b(b), hopper(b), plan(plan) {
+  const Contraction &c = plan.contraction();
+  Value output = c.op.getOutputs().front();
+  type = storageType(getElementTypeOrSelf(output));
+  // A full-size input is better read in rows too, after staging.
+  early = c.op.getOutputs().size() == 1 && Epilogue::readsLittle(c) &&
+          (bytesOf(type) == 2 || bytesOf(type) == 4);
+  if (!early)
+    type = c.accumulator;
+  int bytes = bytesOf(type), lineBytes = panelFor(plan.share(Columns) * bytes);
+  columns = lineBytes / bytes;
+  layout = {true, kRows, lineBytes, bytes, lineBytes};
+  if (early)
+    map = TensorMap::find(c, c.outputView, bytes,
+                          {plan.tiling.axes[Columns], columns, true, true},
+                          {plan.tiling.axes[Rows], kRows, true, true}, false);
+  // The copy engine writes whole 16-byte units.
+  if (map && map->dimensions.front().size * bytes % 16)
+    map.reset();
+  if (map)
+    handle = map->bind(b, output);
+}
+
+void StagedOutput::stage(ArrayRef<Fragment> fragments, const Index &buffer) {
+  Index lane = b.laneId();
+  if (bytesOf(type) == 4) {
+    for (auto [i, fragment] : llvm::enumerate(fragments))
+      b.storeShared(buffer + layout.offset(lane / 4 + i % 2 * 8,
+                                           lane % 4 * 2 + i / 2 * 8),
+                    fragment.values.front());
+    return;
+  }
+  // Each fragment is a lane's part of one 8 by 8 matrix.
+  for (size_t i = 0; i < fragments.size(); i += 4) {
+    Values words;
+    for (const Fragment &fragment : fragments.drop_front(i).take_front(4))
+      words.push_back(b.bitcast(fragment.values.front(), b.ops.getI32Type()));
+    Index column = (lane / 16 % (words.size() / 2) + i / 2) * 8;
+    hopper.storeMatrices(buffer + layout.offset(lane % 16, column), words);
+  }
+}
+
+void StagedOutput::storeByLanes(Epilogue &epilogue, const Index &row,
+                                const Index &column, const Index &buffer) {
+  int most = std::min(16 / bytesOf(type), columns * kRows / 32);
+  int width = Epilogue::storeWidth(plan.tiling, most);
+  int across = std::min(columns / width, 32);
+  SmallVector<Fragment> fragments;
+  for (int i = 0; i < kRows; i += 32 / across)
+    for (int j = 0; j < columns; j += across * width) {
+      Index r = b.laneId() / across + i, c = b.laneId() % across * width + j;
+      fragments.push_back({row + r,
+                           column + c,
+                           {b.loadShared(vectorOf(type, width),
+                                         buffer + layout.offset(r, c))}});
+      // Narrow stores go in batches, to bound the registers that they take.
+      if (fragments.size() < 8 &&
+          (i + 32 / across < kRows || j + across * width < columns))
+        continue;
+      if (!early)
+        epilogue.compute(fragments);
+      epilogue.store(fragments);
+      fragments.clear();
+    }
+}
+
+Index StagedOutput::write(const Tile &tile, ValueRange sums,
+                          const Index &firstRow, const Index &firstColumn,
+                          const Index &buffers, Index turn) {
+  Index lane = b.laneId();
+  Predicate leader = Predicate::equal(lane, 0);
+  for (int block = 0; block < plan.share(Rows); block += 64) {
+    Epilogue epilogue(b, tile);
+    Index row = firstRow + block + b.waveId() % 4 * kRows;
+    for (int chunk = 0; chunk < plan.share(Columns);
+         chunk += columns, turn += 1) {
+      Index column = firstColumn + chunk;
+      SmallVector<Fragment> fragments;
+      for (int j = 0; j < columns; j += 8)
+        for (int half : {0, 8}) {
+          fragments.push_back({row + half + lane / 4,
+                               column + j + lane % 4 * 2,
+                               {b.concat(sums.take_front(2))}});
+          sums = sums.drop_front(2);
+        }
+      if (early)
+        epilogue.compute(fragments);
+
+      Index buffer =
+          buffers +
+          (map ? turn % plan.stagingBuffers * Plan::kStagingBytes : 0);
+      if (map)
+        b.when(leader,
+               [&] { hopper.awaitStores(plan.stagingBuffers - 1, false); });
+      b.waveBarrier();
+      stage(fragments, buffer);
+      if (map)
+        hopper.fenceAsync();
+      b.waveBarrier();
+      if (!map) {
+        storeByLanes(epilogue, row, column, buffer);
+        continue;
+      }
+      b.when(leader, [&] {
+        Point point = tile.base;
+        Predicate inside =
+            tile.locate(Rows, row, point) & tile.locate(Columns, column, point);
+        b.when(inside,
+               [&] { hopper.storeBox(handle, map->locate(point), buffer); });
+        hopper.commitStores();
+      });
+    }
+  }
+  return turn % plan.stagingBuffers;
+}
+
+void StagedOutput::finish() {
+  if (map)
+    b.when(Predicate::equal(b.laneId(), 0),
+           [&] { hopper.awaitStores(0, false); });
+}

@@ -1,0 +1,231 @@
+// The order of tiles, and the steps that each one sums.
+
+#include "Tiling.h"
+
+using namespace dnn;
+using namespace dnn::contract;
+
+static SmallVector<Index> pick(ArrayRef<Index> values,
+                               ArrayRef<unsigned> loops) {
+  return llvm::map_to_vector(loops,
+                             [&](unsigned loop) { return values[loop]; });
+}
+
+static Index product(ArrayRef<Index> extents, ArrayRef<unsigned> loops) {
+  Index result = 1;
+  for (unsigned loop : loops)
+    result = result * extents[loop];
+  return result;
+}
+
+static void assign(Point &point, ArrayRef<unsigned> loops,
+                   const Index &position, ArrayRef<Index> extents) {
+  for (auto [loop, value] :
+       llvm::zip(loops, delinearize(position, pick(extents, loops))))
+    point[loop] = value;
+}
+
+Index Axis::size(ArrayRef<Index> extents) const {
+  ArrayRef<unsigned> all = loops;
+  return product(extents, all.drop_back(paddedLoops)) *
+         (ceilDiv(product(extents, all.take_back(paddedLoops)), padding) *
+          padding);
+}
+
+Predicate Axis::locate(const Index &position, ArrayRef<Index> extents,
+                       Point &point) const {
+  ArrayRef<unsigned> outer = ArrayRef(loops).drop_back(paddedLoops);
+  ArrayRef<unsigned> inner = ArrayRef(loops).take_back(paddedLoops);
+  Index length = product(extents, inner),
+        padded = ceilDiv(length, padding) * padding;
+  assign(point, outer, position / padded, extents);
+  assign(point, inner, position % padded, extents);
+  return Predicate::inRange(position, size(extents)) &
+         Predicate::inRange(position % padded, length);
+}
+
+/// Dividing by a trimmed extent is a multiplication that is exact below this.
+constexpr int64_t kReciprocalScale = 1 << 16;
+
+bool Tiling::canTrim() const {
+  if (depthAxis.loops.size() < 2 || depthAxis.paddedLoops > 1)
+    return false;
+  unsigned inner = depthAxis.loops.back();
+  int64_t outer = contraction->volume(ArrayRef(depthAxis.loops).drop_back());
+  auto trims = [&](unsigned loop) {
+    return llvm::any_of(contraction->trims,
+                        [&](const Trim &t) { return t.loop == loop; });
+  };
+  return llvm::any_of(depthAxis.loops, trims) && !trims(inner) &&
+         !llvm::is_contained(depthAxis.loops, contraction->openLoop) &&
+         llvm::alignTo(contraction->extents[inner], depthAxis.padding) %
+                 depth ==
+             0 &&
+         outer * outer < kReciprocalScale;
+}
+
+Index Tiling::tilesAlong(Side side, ArrayRef<Index> extents) const {
+  return ceilDiv(axes[side].size(extents), tile[side] * cluster[side]);
+}
+
+Index Tiling::tileCount(ArrayRef<Index> extents) const {
+  return tilesAlong(Rows, extents) * tilesAlong(Columns, extents) *
+         product(extents, contraction->batchLoops) * splits;
+}
+
+Point Tiling::maxExtents() const { return Point(contraction->extents); }
+
+/// Whether neighbouring batch points interleave in the output, as groups and
+/// stride phases do; they then share cache lines and should run together.
+static bool batchIsInnermost(const Contraction &c) {
+  if (c.batchLoops.empty() || c.batchLoops.front() == c.openLoop)
+    return false;
+  int64_t widest = 0;
+  for (const Factor &factor : c.factors)
+    for (unsigned loop : factor.loops)
+      widest = std::max(widest, c.strideOf(c.outputView, loop));
+  return !c.trims.empty() ||
+         c.strideOf(c.outputView, c.batchLoops.front()) < widest;
+}
+
+Tile::Tile(const Tiling &tiling, ArrayRef<Index> extents, Index number,
+           const Index &rank, int64_t period)
+    : tiling(tiling), extents(extents), base(extents.size()) {
+  const Contraction &c = *tiling.contraction;
+  Index count = tiling.tileCount(extents);
+  if (int dies = c.target.dies; tiling.byDie && dies > 1) {
+    // The hardware deals workgroups out to the dies in turn.
+    Index die = number % dies;
+    number = die * (count / dies) + minOf(die, count % dies) + number / dies;
+    number = minOf(number, count.max() - 1);
+  }
+
+  Index down = tiling.tilesAlong(Rows, extents),
+        across = tiling.tilesAlong(Columns, extents);
+  Index batches = product(extents, c.batchLoops), batch, inPlane, part;
+  if (batchIsInnermost(c)) {
+    Index rest = number / batches;
+    batch = number % batches;
+    // Phases differ in length, so a workgroup should not always get the same
+    // one.
+    if (!c.trims.empty() && period && period % batches.constant() == 0)
+      batch = (batch + number / period) % batches;
+    inPlane = rest % (down * across);
+    part = rest / (down * across);
+  } else {
+    inPlane = number % (down * across);
+    part = number / (down * across) % tiling.splits;
+    batch = number / (down * across) / tiling.splits;
+  }
+  assign(base, c.batchLoops, minOf(batch, batches.max() - 1), extents);
+  if (c.partLoop)
+    base[*c.partLoop] = minOf(part, tiling.splits - 1);
+
+  // Tiles that run together should cover a squarish patch, to share their
+  // inputs.
+  int64_t band = tiling.band         ? tiling.band
+                 : across.max() <= 8 ? 1
+                 : down.max() <= 16  ? 16
+                                     : 8;
+  Index first = inPlane / (across * band) * band,
+        within = inPlane % (across * band);
+  Index height = down.isMultipleOf(band) ? Index(band)
+                                         : maxOf(minOf(down - first, band), 1);
+  Index index[2] = {minOf(first + within % height, down.max() - 1),
+                    minOf(within / height, across.max() - 1)};
+  Index ranks[2] = {rank % tiling.cluster[Rows], rank / tiling.cluster[Rows]};
+  for (Side side : kSides)
+    origin[side] =
+        (index[side] * tiling.cluster[side] + ranks[side]) * tiling.tile[side];
+  countSteps();
+}
+
+Tile::Tile(const Tiling &tiling, IndexContext &context)
+    : tiling(tiling), extents(tiling.maxExtents()), base(extents.size()) {
+  const Contraction &c = *tiling.contraction;
+  if (c.openLoop) {
+    int64_t most = *c.op.getMaxBatch();
+    extents[*c.openLoop] =
+        context.variable(1, most, true) * (c.extents[*c.openLoop] / most);
+  }
+  for (unsigned loop = 0; loop < base.size(); ++loop)
+    if (loop == c.partLoop || llvm::is_contained(c.batchLoops, loop))
+      base[loop] = context.variable(0, c.extents[loop] - 1, true);
+  for (Side side : kSides) {
+    int64_t tiles =
+        tiling.tilesAlong(side, extents).max() * tiling.cluster[side];
+    origin[side] = context.variable(0, tiles - 1, true) * tiling.tile[side];
+  }
+  countSteps();
+}
+
+void Tile::countSteps() {
+  const Contraction &c = *tiling.contraction;
+  const Axis &axis = tiling.depthAxis;
+  steps = ceilDiv(axis.size(extents), tiling.depth);
+  lastStep = steps.max() - 1;
+
+  Point trimmed = extents;
+  Index any = 1;
+  for (const Trim &trim : c.trims) {
+    Index room = maxOf(
+        ceilDiv(trim.size - evaluate(trim.coordinate, base), trim.factor), 0);
+    any = minOf(any, room);
+    if (trim.loop)
+      trimmed[*trim.loop] = minOf(trimmed[*trim.loop], maxOf(room, 1));
+  }
+  if (tiling.canTrim()) {
+    ArrayRef<unsigned> outer = ArrayRef(axis.loops).drop_back();
+    innerSteps = steps.constant() / c.volume(outer);
+    steps = product(trimmed, outer) * innerSteps;
+    for (size_t i = 0; i < outer.size(); ++i) {
+      outerStrides.push_back(product(trimmed, outer.drop_front(i + 1)));
+      outerReciprocals.push_back(
+          ceilDiv(kReciprocalScale, outerStrides.back()));
+    }
+  }
+  steps = steps * any;
+
+  // The parts differ by at most one step.
+  if (c.partLoop) {
+    Index part = base[*c.partLoop], each = steps / tiling.splits,
+          extra = steps % tiling.splits;
+    firstStep = part * each + minOf(part, extra);
+    steps = each + minOf(maxOf(extra - part, 0), 1);
+  }
+}
+
+void Tile::prepare(KernelBuilder &b) {
+  for (const Index &reciprocal : outerReciprocals)
+    b.i32(reciprocal);
+}
+
+Predicate Tile::locate(Side side, const Index &position, Point &point) const {
+  return tiling.axes[side].locate(origin[side] + position, extents, point);
+}
+
+Predicate Tile::locateDepth(const Index &step, const Index &position,
+                            Point &point) const {
+  const Axis &axis = tiling.depthAxis;
+  if (!innerSteps)
+    return axis.locate(step * tiling.depth + position, extents, point);
+  Index outer = step / innerSteps;
+  for (auto [loop, stride, reciprocal] :
+       llvm::zip(axis.loops, outerStrides, outerReciprocals)) {
+    Index value = stride.isConstant() ? outer / stride
+                                      : outer * reciprocal / kReciprocalScale;
+    point[loop] = minOf(value, extents[loop] - 1);
+    outer = maxOf(outer - value * stride, 0);
+  }
+  unsigned inner = axis.loops.back();
+  point[inner] = step % innerSteps * tiling.depth + position;
+  return Predicate::inRange(point[inner], extents[inner]);
+}
+
+Index Tile::limitOf(kernel::ViewAttr view) const {
+  const Contraction &c = *tiling.contraction;
+  if (!c.openLoop)
+    return view.getSpan();
+  return view.getSpan() - (c.extents[*c.openLoop] - extents[*c.openLoop]) *
+                              c.strideOf(view, *c.openLoop);
+}
