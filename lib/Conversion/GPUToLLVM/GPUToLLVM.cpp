@@ -53,6 +53,10 @@ static void convertFunction(Operation *function, const Target &target) {
   } else {
     kernel->setAttr("nvvm.kernel", b.getUnitAttr());
     kernel->setAttr("nvvm.maxntid", block);
+    // A tensor map must be addressed where the launch put it, not in a copy.
+    for (unsigned i = 0; i < kernel.getNumArguments(); ++i)
+      if (kernel.getArgAttr(i, "llvm.byval"))
+        kernel.setArgAttr(i, "nvvm.grid_constant", b.getUnitAttr());
     if (resident)
       kernel->setAttr("nvvm.minctasm", resident);
   }

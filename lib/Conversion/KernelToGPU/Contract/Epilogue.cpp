@@ -17,7 +17,7 @@ static SmallVector<Access, 8> accessesOf(const Tile &tile,
   SmallVector<Access, 8> accesses;
   for (int i = 0; i < width; ++i) {
     Predicate inColumns = tile.locate(Columns, column + i, point);
-    accesses.push_back(access(view, point));
+    accesses.push_back(tile.accessAt(view, point));
     if (masked)
       accesses.back().valid &= inRows & inColumns;
   }

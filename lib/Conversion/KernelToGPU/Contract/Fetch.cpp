@@ -33,7 +33,7 @@ static SmallVector<Access, 0> blockAccesses(const Tile &tile, Side side,
         point[loop] = summed[loop];
       Access &element =
           accesses[block.depthMajor ? i * block.depth + k : k * block.rows + i];
-      element = access(factor.view, point);
+      element = tile.accessAt(factor.view, point);
       element.valid &= valid;
     }
   }

@@ -337,6 +337,12 @@ llvm::Error Planner::planWarpgroups(Plan &plan) const {
   int consumerNeed = plan.share(Rows) * plan.share(Columns) / kWarpgroup + 32;
   int even = std::min<int>(
       llvm::alignDown(target.registerPool / (warpgroups * f.resident), 8), 248);
+  // ptxas wants any one instruction to fit the registers that a thread starts
+  // with.
+  if (plan.share(Columns) / 2 + 26 > even)
+    return makeError("a wgmma of {0} columns needs more than the {1} registers "
+                     "that {2} warpgroups start with",
+                     plan.share(Columns), even, warpgroups * f.resident);
   plan.registers = std::max(consumerNeed, producerNeed);
   if (plan.registers + 16 <= even)
     return llvm::Error::success();

@@ -260,8 +260,7 @@ Value TensorMap::bind(KernelBuilder &b, Value buffer) const {
   return b.addArgument(map, LLVM::LLVMPointerType::get(host.getContext()),
                        {{"llvm.byval", TypeAttr::get(LLVM::LLVMArrayType::get(
                                            host.getI8Type(), 128))},
-                        {"llvm.align", host.getI64IntegerAttr(64)},
-                        {"nvvm.grid_constant", host.getUnitAttr()}});
+                        {"llvm.align", host.getI64IntegerAttr(64)}});
 }
 
 TensorMap::Position TensorMap::locate(const Point &point) const {

@@ -222,6 +222,14 @@ Predicate Tile::locateDepth(const Index &step, const Index &position,
   return Predicate::inRange(point[inner], extents[inner]);
 }
 
+Access Tile::accessAt(kernel::ViewAttr view, const Point &point) const {
+  Access result = access(view, point);
+  if (auto open = tiling.contraction->openLoop;
+      open && view.getMap().isFunctionOfDim(*open))
+    result.valid &= Predicate::inRange(point[*open], extents[*open]);
+  return result;
+}
+
 Index Tile::limitOf(kernel::ViewAttr view) const {
   const Contraction &c = *tiling.contraction;
   if (!c.openLoop)

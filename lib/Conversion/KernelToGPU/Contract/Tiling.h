@@ -61,6 +61,8 @@ public:
   Predicate locate(Side side, const Index &position, Point &point) const;
   Predicate locateDepth(const Index &step, const Index &position,
                         Point &point) const;
+  /// What a view addresses; its bounds alone know only the largest batch.
+  Access accessAt(kernel::ViewAttr view, const Point &point) const;
   /// One past the last element that a view may touch with this launch's batch.
   Index limitOf(kernel::ViewAttr view) const;
 
