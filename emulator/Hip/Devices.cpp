@@ -11,11 +11,20 @@
 namespace dnn::emu {
 namespace {
 
+struct DeviceList {
+  std::mutex mutex;
+  std::vector<TargetId> devices;
+};
+
+DeviceList &deviceList() {
+  static auto *list = new DeviceList;
+  return *list;
+}
+
 /// Calls `f` with the device list, which starts as DNN_EMU_TARGET says.
 template <typename F>
 auto withDevices(F f) {
-  static auto &mutex = *new std::mutex;
-  static auto &devices = *new std::vector<TargetId>;
+  auto &[mutex, devices] = deviceList();
   std::lock_guard lock(mutex);
   if (devices.empty()) {
     const char *variable = std::getenv("DNN_EMU_TARGET");
