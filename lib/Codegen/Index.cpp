@@ -213,8 +213,10 @@ Index operator^(const Index &a, const Index &b) {
   // Bits that the smaller operand cannot reach stay a plain sum.
   int64_t reach = llvm::NextPowerOf2(b.max());
   auto [high, low] = divMod(a, reach);
+  if (low.isConstant() && b.isConstant())
+    return high * reach + (low ^ b);
   return high * reach +
-         (low == Index(0) ? b : makeAtom(Atom::Xor, low, b, 0, reach - 1));
+         (low == 0 ? b : makeAtom(Atom::Xor, low, b, 0, reach - 1));
 }
 
 std::strong_ordering operator<=>(const Index &a, const Index &b) {
