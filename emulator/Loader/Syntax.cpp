@@ -58,6 +58,9 @@ static std::optional<int64_t> parseInteger(std::string_view text) {
 }
 
 static bool parseConstant(std::string_view text, Operand &operand) {
+  // A literal that could have been an inline constant.
+  if (consumeFront(text, "lit("))
+    consumeBack(text, ")");
   if (std::optional<int64_t> value = parseInteger(text)) {
     operand.kind = text.starts_with("0x") ? Operand::Kind::Literal
                                           : Operand::Kind::Integer;
@@ -133,6 +136,9 @@ static std::optional<Operand> parseOperand(std::string_view text) {
     return operand;
   if (text == "null")
     return Operand::integer(0);
+  if (isOneOf(text, "src_shared_base src_private_base"))
+    return Operand::integer(text == "src_shared_base" ? ldsAperture
+                                                      : scratchAperture);
   operand.negate = consumeFront(text, "-") ||
                    (consumeFront(text, "neg(") && consumeBack(text, ")"));
   operand.absolute = consumeFront(text, "|") && consumeBack(text, "|");

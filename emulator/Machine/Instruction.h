@@ -22,6 +22,10 @@ constexpr unsigned vcc = 106, ttmp = 108, m0 = 124, exec = 126, null = 128,
                    scc = 130, flatScratch = 132, fileSize = 160;
 } // namespace sreg
 
+/// Where flat addresses reach LDS and scratch; no host address is as high.
+constexpr uint64_t ldsAperture = uint64_t(1) << 60,
+                   scratchAperture = uint64_t(2) << 60;
+
 struct Operand {
   enum class Kind : uint8_t {
     Off, ///< absent

@@ -3,6 +3,7 @@
 #include "Ops/Access.h"
 #include "Ops/Decoders.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cinttypes>
 
@@ -16,8 +17,8 @@ struct Places {
   /// `partialBytes`. The other lanes load zeros and store nothing.
   uint64_t whole = 0, partial = 0;
   uint8_t partialBytes[64];
-  /// The addresses are offsets into each lane's scratch.
-  bool isScratch = false;
+  /// The addresses are offsets into each lane's scratch, or into LDS.
+  bool isScratch = false, isLds = false;
 };
 
 /// The bytes of an access that pass a buffer's range check, which is made dword
@@ -29,12 +30,14 @@ unsigned bytesInRange(u64 offset, u64 size, unsigned bytes, bool allOrNothing) {
 }
 
 struct VectorAccess : CountedInstruction {
-  enum class Space { Buffer, Global, Scratch };
+  enum class Space { Buffer, Global, Scratch, Flat };
   enum class Action { Load, LoadToLds, Store, Atomic };
 
   void run(Wave &wave) const override;
   void locateInBuffer(const Wave &wave, Places &places) const;
   void locateFlat(const Wave &wave, Places &places) const;
+  void resolveAperture(Places &places) const;
+  void accessLds(Wave &wave, Places &places) const;
   void check(Wave &wave, Places &places) const;
   void load(const Places &places, Lanes *values) const;
   void store(const Wave &wave, const Places &places) const;
@@ -117,6 +120,45 @@ void VectorAccess::locateFlat(const Wave &wave, Places &places) const {
                                                    4 * laneOffset.count)
                                         : 0)) &
         wrap;
+}
+
+void VectorAccess::resolveAperture(Places &places) const {
+  auto apertureOf = [&](unsigned lane) {
+    u64 top = places.address[lane] >> 32 << 32;
+    return top == ldsAperture || top == scratchAperture ? top : 0;
+  };
+  u64 aperture = apertureOf(std::countr_zero(places.whole) % 64);
+  forEachLane(places.whole, [&](unsigned lane) {
+    if (apertureOf(lane) != aperture)
+      failLane(Status::LaunchFailure, lane,
+               "unknown instruction: a flat access to several kinds of memory "
+               "at once");
+    places.address[lane] -= aperture;
+  });
+  places.isLds = aperture == ldsAperture;
+  places.isScratch = aperture == scratchAperture;
+}
+
+void VectorAccess::accessLds(Wave &wave, Places &places) const {
+  using Kind = LdsAccess::Kind;
+  Kind kind = action == Action::Store    ? Kind::Write
+              : action == Action::Atomic ? Kind::Atomic
+                                         : Kind::Read;
+  LdsAccess access{kind, uint8_t(wave.index), uint8_t(width.bytes),
+                   places.whole};
+  std::copy_n(places.address, wave.size, access.address);
+  Lds &lds = wave.group->lds;
+  alignas(64) Lanes values[4] = {};
+  if (kind == Kind::Write)
+    return lds.write(access, width.collect(wave, data, values[0]));
+  if (kind == Kind::Read) {
+    lds.read(access, values[0]);
+    return width.deliver(wave, result.reg, values, access.lanes);
+  }
+  forEachLane(access.lanes, [&](unsigned lane) {
+    places.address[lane] = reinterpret_cast<u64>(lds.atomic(access, lane));
+  });
+  update(wave, places);
 }
 
 /// Afterwards, the addresses are host addresses that are safe to use.
@@ -229,10 +271,15 @@ void VectorAccess::run(Wave &wave) const {
     locateInBuffer(wave, places);
   else
     locateFlat(wave, places);
-  check(wave, places);
+  if (space == Space::Flat && places.whole)
+    resolveAperture(places);
+  if (!places.isLds)
+    check(wave, places);
   WaitCounters::Entry *entry =
       isCounted ? &wave.waits.issue(WaitCounters::VectorMemory, *this)
                 : nullptr;
+  if (places.isLds)
+    return accessLds(wave, places);
   if (action == Action::Store)
     return store(wave, places);
   if (action == Action::Atomic)
@@ -307,7 +354,9 @@ Decoded decodeVectorMemory(Syntax &syntax) {
     access->space = Space::Buffer;
   else if (consumeFront(name, "scratch_"))
     access->space = Space::Scratch;
-  else if (!consumeFront(name, "global_") && !consumeFront(name, "flat_"))
+  else if (consumeFront(name, "flat_"))
+    access->space = Space::Flat;
+  else if (!consumeFront(name, "global_"))
     return nullptr;
   if (!decodeAction(*access, name, syntax))
     return nullptr;
