@@ -17,6 +17,13 @@ public:
       : kind(op.getKind()), byWindow(op.getIndexMode() == IndexMode::Window),
         adaptive(op.getAdaptive()), window(op.getWindow()),
         image(x.drop_front(2)), pooled(y.drop_front(2)) {
+    for (Value tensor : {op->getOperand(0), Value(op->getResult(0))}) {
+      auto type =
+          cast<FloatType>(cast<ShapedType>(tensor.getType()).getElementType());
+      lowest = std::max(lowest, APFloat::getLargest(type.getFloatSemantics(),
+                                                    /*Negative=*/true)
+                                    .convertToDouble());
+    }
     if (!adaptive)
       return;
     // Where the outputs divide the image, the windows slide.
@@ -68,6 +75,9 @@ private:
   bool adaptive;
   Window window;
   ArrayRef<int64_t> image, pooled;
+  /// The maximum of an empty window: finite in the input's and the result's
+  /// type.
+  double lowest = std::numeric_limits<double>::lowest();
 };
 
 } // namespace
@@ -190,10 +200,7 @@ void Pooling::forward(ReduceBuilder &form, const TensorBuffer &x,
     if (mayBeEmpty()) {
       Value isEmpty = s.make<arith::CmpFOp>(arith::CmpFPredicate::OEQ,
                                             countTaps(s, outputs), s.real(0));
-      APFloat lowest = APFloat::getLargest(
-          cast<FloatType>(x.getElementType()).getFloatSemantics(), true);
-      results[0] = s.make<arith::SelectOp>(
-          isEmpty, s.real(lowest.convertToDouble()), v[0]);
+      results[0] = s.make<arith::SelectOp>(isEmpty, s.real(lowest), v[0]);
       if (withIndices)
         results[1] = s.make<arith::SelectOp>(isEmpty, v[1], results[1]);
     }

@@ -15,6 +15,8 @@ namespace {
 constexpr double kLineBytes = 128, kSectorBytes = 32;
 /// Microseconds from a load to its data, and to start and end a workgroup.
 constexpr double kLoadLatency = 0.6, kWorkgroupLatency = 0.5;
+/// Microseconds between the starts of two workgroups, on the whole chip.
+constexpr double kDispatchTime = 1e-3;
 /// The second-level cache: its rate over memory's, and what one CU draws from
 /// it in a cycle.
 constexpr double kL2Speedup = 1.8, kL2BytesPerCycle = 48;
@@ -163,14 +165,18 @@ int TileCost::registers(const Nest &nest, const Schedule &schedule) const {
     // A filter stays widened while the window slides.
     if (i > 0 && i < nest.termCount && !nest.taps.empty())
       words = std::max(words, traffic.elements);
-    (i < nest.termCount ? step : last) += words;
+    if (i < nest.termCount + nest.inputCount)
+      (i < nest.termCount ? step : last) += words;
   }
   if (schedule.stage)
     step = std::min(step, 32.0);
   double accumulators = schedule.parallel.points * nest.accumulatorWords *
                         (schedule.sumsInBlocks(nest) ? 2 : 1);
-  return 20 + schedule.repeat *
-                  (accumulators + std::max(step * schedule.unroll, last));
+  double loaded = std::max(step * schedule.unroll, last);
+  // Without a loop, results take the place of what is used up.
+  double shared =
+      schedule.reduced.count == 1 ? std::min(accumulators, loaded) / 2 : 0;
+  return 20 + schedule.repeat * (accumulators + loaded - shared);
 }
 
 /// Appends how `threads` consecutive threads spread over `items`.
@@ -260,8 +266,11 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
   SmallVector<Spread> wave = spreadOfWave(schedule, target.waveSize);
   for (auto [i, operand, traffic] :
        llvm::enumerate(nest.operands, cost.operands)) {
-    compulsory += operand.bytes();
     bool isTerm = i < nest.termCount;
+    // Narrow accesses keep fewer bytes in flight.
+    int width = isTerm && schedule.stage ? kVectorBytes : traffic.accessBytes;
+    compulsory +=
+        operand.bytes() * (1 + 0.05 * (double(kVectorBytes) / width - 1));
     double accesses = traffic.accesses * schedule.repeat * waves *
                       (isTerm ? double(schedule.steps * schedule.unroll)
                               : 1.0 / schedule.meetings);
@@ -298,19 +307,23 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
       std::max(drawn * groups / (memoryRate * kL2Speedup),
                drawn * busiest / kL2BytesPerCycle * cycle),
       cacheCycles * busiest * cycle,
+      groups * kDispatchTime,
       instructions * schedule.threads * busiest / lanesPerCycle * cycle / 0.8,
       life * (rounds + std::ceil(rounds) + std::max(1 - rounds, 0.0)) / 2};
   // The limits overlap, but never perfectly.
   double cubes = 0;
   for (double limit : limits)
     cubes += limit * limit * limit;
-  double time = 1 + std::cbrt(cubes);
+  // Few large workgroups on a CU load together and then compute together.
+  double lockstep = rounds > 1 ? 0.15 / resident + 1 / (resident * waves) : 0;
+  double time = 1 + std::cbrt(cubes) * (1 + lockstep);
 
   if (schedule.split > 1) {
     double partials = double(schedule.parallel.count) *
                       schedule.parallel.points * schedule.split *
                       nest.accumulatorWords * 4;
-    time += (target.isAMD() ? 4 : 1.4) + 3 * partials / memoryRate;
+    time += (target.isAMD() ? 4 : 1.4) + 3 * partials / memoryRate +
+            schedule.split * 2e-4;
   }
   return time;
 }

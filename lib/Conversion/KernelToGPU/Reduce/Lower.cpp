@@ -462,6 +462,13 @@ void reduce::lower(const KernelSite &site, const Config &config) {
   Schedule schedule(nest, parameters, site.target);
   std::unique_ptr<KernelBuilder> b =
       KernelBuilder::create(site, schedule.threads);
+  // Left alone, ptxas aims for full occupancy and issues loads a few at a time.
+  if (!site.target.isAMD()) {
+    int registers = TileCost(nest, schedule).registers(nest, schedule);
+    b->setResidentWorkgroups(std::clamp(
+        site.target.residentWorkgroups(schedule.threads, registers * 9 / 8, 0),
+        1, 16));
+  }
   Lowering(*b, nest, schedule).run();
   b->finish();
 }

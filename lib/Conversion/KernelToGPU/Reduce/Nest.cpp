@@ -88,7 +88,11 @@ Nest::Nest(kernel::ReduceOp op)
       for (unsigned outer = 0; outer < extents.size(); ++outer)
         merged |= merge(outer, inner);
   }
-  orderLoops();
+  orderLoops(terms());
+  std::tuple byTerms(mainLoops, taps, transposes);
+  if (!partLoop)
+    orderLoops(operands);
+  canSplit = byTerms == std::tuple(mainLoops, taps, transposes);
 }
 
 /// Drops loops of extent 1, and coordinates that neither move nor mask.
@@ -124,9 +128,9 @@ void Nest::simplifyViews() {
 }
 
 const Nest::Operand &Nest::largest() const {
-  return *llvm::max_element(
-      partLoop ? terms() : ArrayRef(operands),
-      [](const Operand &a, const Operand &b) { return a.bytes() < b.bytes(); });
+  return *llvm::max_element(operands, [](const Operand &a, const Operand &b) {
+    return a.bytes() < b.bytes();
+  });
 }
 
 /// The view in which `inner` runs over both loops, if they are adjacent in it.
@@ -201,7 +205,10 @@ static void notePeriods(AffineExpr coordinate,
   });
 }
 
-void Nest::orderLoops() {
+void Nest::orderLoops(ArrayRef<Operand> deciding) {
+  mainLoops.clear();
+  taps.clear();
+  transposes = false;
   unsigned count = extents.size();
   periods.assign(count, 1);
   SmallVector<bool> isTap(count);
@@ -221,7 +228,7 @@ void Nest::orderLoops() {
 
   // The largest operand that a loop moves through decides its place.
   SmallVector<const Operand *> bySize;
-  for (const Operand &operand : partLoop ? terms() : ArrayRef(operands))
+  for (const Operand &operand : deciding)
     bySize.push_back(&operand);
   llvm::stable_sort(bySize, [](const Operand *a, const Operand *b) {
     return a->bytes() > b->bytes();

@@ -64,11 +64,13 @@ struct Nest {
   /// Whether a large operand is contiguous along the second main loop instead
   /// of the first.
   bool transposes = false;
+  /// Whether the terms alone give this order, so that it outlives a split.
+  bool canSplit;
 
 private:
   void simplifyViews();
   bool merge(unsigned outer, unsigned inner);
-  void orderLoops();
+  void orderLoops(ArrayRef<Operand> deciding);
   const Operand &largest() const;
 };
 

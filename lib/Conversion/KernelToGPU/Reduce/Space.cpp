@@ -15,8 +15,8 @@ namespace {
 /// offered, since compile time follows it.
 constexpr int64_t kMostPoints = 4096, kOfferedPoints = 1600;
 constexpr int64_t kMostStagedBytes = 32768, kMostMeetings = 32;
-/// How many configs are offered, and how many of them with the same tiles.
-constexpr size_t kOffered = 32, kOfferedPerTile = 8;
+/// How many configs are offered.
+constexpr size_t kOffered = 32;
 
 using Choices = std::set<int64_t>;
 
@@ -47,6 +47,7 @@ private:
   };
   Misfit misfit(const Schedule &schedule, const TileCost &cost) const;
 
+  static std::vector<Parameters> pickVaried(std::vector<Candidate> candidates);
   Choices tileChoices(size_t position) const;
   Choices windowChoices() const;
   Choices laneChoices(const Schedule &tiled, int64_t threads) const;
@@ -81,6 +82,9 @@ ReduceSpace::Misfit ReduceSpace::misfit(const Schedule &schedule,
       (!nest.partLoop && schedule.split > schedule.reduced.count))
     return {"lanes, unroll or split exceeds the {0} tiles to reduce",
             schedule.reduced.count};
+  if (schedule.split > 1 && !nest.canSplit)
+    return {"split={0} needs loops whose order the reduced operands decide",
+            schedule.split};
   if (schedule.stage &&
       (!schedule.slabs || schedule.stagedBytes > kMostStagedBytes ||
        schedule.split > 1))
@@ -182,7 +186,7 @@ Choices ReduceSpace::laneChoices(const Schedule &tiled, int64_t threads) const {
 Choices ReduceSpace::splitChoices(const Schedule &schedule,
                                   const TileCost &cost) const {
   Choices choices = {1};
-  if (nest.partLoop || schedule.steps == 1)
+  if (nest.partLoop || !nest.canSplit || schedule.steps == 1)
     return choices;
   int64_t resident = target.residentWorkgroups(
       schedule.threads, cost.registers(nest, schedule), 0);
@@ -262,6 +266,31 @@ void ReduceSpace::addLayouts(const Schedule &tiled, const TileCost &cost,
   }
 }
 
+/// The best candidate, and then good ones unlike those already picked: the
+/// model is too rough for its runners-up to be worth all of the tuner's time.
+std::vector<Parameters>
+ReduceSpace::pickVaried(std::vector<Candidate> candidates) {
+  std::vector<Parameters> picked;
+  if (candidates.empty())
+    return picked;
+  double hopeless = 2 * llvm::min_element(candidates)->time;
+  llvm::erase_if(candidates, [&](const auto &c) { return c.time > hopeless; });
+  while (picked.size() < kOffered && !candidates.empty()) {
+    auto best = llvm::min_element(candidates);
+    const Parameters &a = picked.emplace_back(best->parameters);
+    candidates.erase(best);
+    for (auto &[time, b] : candidates) {
+      int differences = llvm::count_if(
+          Parameters::fields(), [&](const Parameters::Field &field) {
+            return a.*field.member != b.*field.member;
+          });
+      bool sameWidth = a.tile0 == b.tile0 && a.stage == b.stage;
+      time *= 1 + 0.1 / (1 << differences) + 0.01 * sameWidth;
+    }
+  }
+  return picked;
+}
+
 std::vector<Config> ReduceSpace::enumerate() const {
   // Only the most promising tiles get all their layouts looked at.
   std::vector<Candidate> tilings;
@@ -282,32 +311,15 @@ std::vector<Config> ReduceSpace::enumerate() const {
       }
     }
   }
-  llvm::stable_sort(tilings);
-  tilings.resize(std::min(tilings.size(), kOffered));
 
-  std::vector<Candidate> best;
-  for (const Candidate &tiling : tilings) {
-    Schedule tiled(nest, tiling.parameters, target);
-    std::vector<Candidate> layouts;
+  std::vector<Candidate> layouts;
+  for (const Parameters &tiling : pickVaried(tilings)) {
+    Schedule tiled(nest, tiling, target);
     addLayouts(tiled, TileCost(nest, tiled), layouts);
-    llvm::stable_sort(layouts);
-    // Layouts that differ only in their size teach the tuner little.
-    std::set<std::tuple<int64_t, int64_t, bool, int64_t>> kinds;
-    for (const Candidate &layout : layouts) {
-      const Parameters &p = layout.parameters;
-      if (kinds.size() < kOfferedPerTile &&
-          kinds.insert({p.lanes, p.unroll * p.repeat, p.split > 1, p.stage})
-              .second)
-        best.push_back(
-            {layout.time * (1 + 0.02 * (kinds.size() - 1)), layout.parameters});
-    }
   }
-  llvm::stable_sort(best);
-
   std::vector<Config> configs;
-  for (const Candidate &candidate : ArrayRef(best).take_front(kOffered))
-    if (candidate.time <= 2 * best.front().time)
-      configs.push_back(candidate.parameters.config());
+  for (const Parameters &parameters : pickVaried(layouts))
+    configs.push_back(parameters.config());
   if (configs.empty())
     configs.push_back(Parameters().config());
   return configs;
