@@ -102,7 +102,7 @@ class Network:
         model, images = self._convert(torch.float16)
         with torch.no_grad():
             exact_model, exact_images = self._convert(torch.float16, torch.float64)
-            exact = torch.cat([exact_model(part) for part in exact_images.split(32)])
+            exact = torch.cat(list(map(exact_model, torch.split(exact_images, 32))))
             ours = torch.compile(model, backend=self.backend)
             logits = ours(images)
             if self.place == "cpu":

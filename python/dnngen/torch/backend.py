@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import importlib
 import json
 import operator
 import tempfile
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.aot_autograd import make_boxed_func
+from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from dnngen import Bundle, Device, Error
@@ -92,6 +93,9 @@ class Backend:
         self, module: GraphModule, inputs: Sequence[object]
     ) -> Callable[..., Any]:
         """Compile a graph now, and its gradient when that is first needed."""
+        if torch.version.hip:
+            # Importing this has MIOpen's batch norm traced as ATen's, which fuses.
+            importlib.import_module("torch._inductor.decomposition")
         keep_l1_loss_whole(module.graph)
         module.recompile()
         return aot_autograd(fw_compiler=self._compile_aten)(module, inputs)
@@ -129,7 +133,7 @@ class Backend:
             and all(isinstance(n, int) for n in (*tensor.shape, *tensor.stride()))
             for tensor in inputs
         ):
-            return make_boxed_func(self._lower(module).forward)  # type: ignore[no-untyped-call]
+            return make_boxed_func(self._lower(module).forward)
 
         # Kernels are made for one shape, so a graph with symbolic sizes is traced
         # again for each set of sizes that it is called with.
@@ -144,7 +148,7 @@ class Backend:
                 lowered[key] = self._lower(make_fx(module, tracing_mode="fake")(*args))
             return lowered[key](*args)
 
-        return make_boxed_func(run)  # type: ignore[no-untyped-call]
+        return make_boxed_func(run)
 
     def _build(
         self, sources: Sequence[Source], device: Device
