@@ -34,6 +34,7 @@ config.substitutions += [
     ("%root", config.source_dir),
     ("%status", f"{sys.executable} {config.test_source_root}/Driver/Inputs/status.py"),
     ("%lib", os.path.join(config.binary_dir, "lib")),
+    ("%mockhip", os.path.join(config.binary_dir, "test", "lib", "libmockhip.so")),
     ("%ptxsim", os.path.join(config.binary_dir, "test", "lib", "libptxsim.so")),
     ("%python", sys.executable),
 ]

@@ -206,9 +206,10 @@ bool Record::supersedes(const Record &other) const {
 
 Error dnn::forEachRecordLine(StringRef text, StringRef name,
                              function_ref<void(StringRef, size_t)> visit) {
+  char lineEnd = text.contains('\n') ? '\n' : '\r';
   for (size_t number = 1; !text.empty(); ++number) {
     StringRef line;
-    std::tie(line, text) = text.split('\n');
+    std::tie(line, text) = text.split(lineEnd);
     line.consume_front("\xEF\xBB\xBF");
     line = line.trim();
     unsigned version = 0;

@@ -211,8 +211,14 @@ private:
     expandSplat(attributes, state.types.front());
 
     Operation *op = builder.create(state);
-    for (NamedAttribute named : attributes)
-      op->setAttr(named.getName(), named.getValue());
+    for (NamedAttribute named : attributes) {
+      if (!op->getPropertiesStorage() || !op->getInherentAttr(named.getName()))
+        return false;
+      // A value of the wrong kind leaves a null, which verifiers do not expect.
+      op->setInherentAttr(named.getName(), named.getValue());
+      if (op->getInherentAttr(named.getName()) != named.getValue())
+        return false;
+    }
     llvm::append_range(values, op->getResults());
     return true;
   }

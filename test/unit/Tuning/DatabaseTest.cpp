@@ -72,6 +72,12 @@ TEST(TextDatabase, FindsRecordsInAnEditedFile) {
               ElementsAre("text:4: expected name=value, found 'what'"));
 }
 
+TEST(TextDatabase, ReadsLinesThatEndInACarriageReturn) {
+  std::string text = printRecords({measured(kKey, "a=1")});
+  std::ranges::replace(text, '\n', '\r');
+  EXPECT_TRUE(cantFail(fromText(text)->find(kKey)));
+}
+
 TEST(TextDatabase, RefusesALaterFormat) {
   EXPECT_THAT(messageOf(parseRecords("# dnn-perfdb 2\n", "file")),
               HasSubstr("file:1: format version 2 needs a newer dnn-gen"));
