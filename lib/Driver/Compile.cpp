@@ -129,6 +129,8 @@ Expected<Compiled> Compiler::compile(const Job &job, Target target) const {
       return code.takeError();
     result.text = std::move(code->text);
     entry = std::move(code->entry);
+    entry->name = job.name;
+    entry->target = target.id();
     entry->problem = job.problem;
     for (const std::string &fallback : code->fallbacks)
       entry->notes.emplace_back(kFallbackNote, fallback);

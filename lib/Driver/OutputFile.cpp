@@ -109,12 +109,11 @@ std::string formatText(OutputForm form, const Compiled &compiled,
                        bool several) {
   if (!several)
     return compiled.text;
-  // --split-input-file cuts MLIR at the dashes.
-  std::string comment = form == OutputForm::Mlir ? "// -----\n// "
-                        : form == OutputForm::Llvm || isGfx(compiled.entry)
-                            ? "; "
-                            : "// ";
-  return comment + getLabel(compiled.entry) + "\n" + compiled.text;
+  std::string label = getLabel(compiled.entry) + "\n";
+  if (form == OutputForm::Mlir) // --split-input-file cuts at the dashes.
+    return "// " + label + compiled.text + "\n// -----\n";
+  bool semicolon = form == OutputForm::Llvm || isGfx(compiled.entry);
+  return (semicolon ? "; " : "// ") + label + compiled.text;
 }
 
 Error checkOutput(OutputForm form, StringRef path, size_t count) {

@@ -168,7 +168,7 @@ void Report::add(const Outcome &outcome) const {
   addJson(outcome);
   if (style == Style::Table) {
     printRow({job.getSummary(), miopen::getName(job.direction).str(),
-              outcome.target, compiled ? std::to_string(registers) : "-",
+              outcome.target, registers ? std::to_string(registers) : "-",
               compiled ? std::to_string(lds) : "-",
               formatTime(run ? run->timeUs.value_or(0) : 0),
               getResultCell(outcome),

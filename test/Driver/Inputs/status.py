@@ -1,4 +1,4 @@
-"""status.py N COMMAND...: runs COMMAND, its errors merged into its output; it must exit with N."""
+"""status.py N COMMAND...: COMMAND must exit with N; its errors join its output."""
 
 import subprocess
 import sys

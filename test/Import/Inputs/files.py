@@ -17,9 +17,9 @@ LINES = [
 ]
 CLEAN = "".join(line + "\n" for line in LINES)
 PERF_COLUMNS = (
-    "spatial_dim in_channels in_h in_w in_d fil_h fil_w fil_d out_channels batchsize pad_h pad_w "
-    "pad_d conv_stride_h conv_stride_w conv_stride_d dilation_h dilation_w dilation_d bias "
-    "group_count layout data_type direction"
+    "spatial_dim in_channels in_h in_w in_d fil_h fil_w fil_d out_channels batchsize "
+    "pad_h pad_w pad_d conv_stride_h conv_stride_w conv_stride_d "
+    "dilation_h dilation_w dilation_d bias group_count layout data_type direction"
 )
 
 
@@ -28,10 +28,14 @@ def each(pattern):
 
 
 LOGS = {
-    "logger": each("4711/12 MIOpen(HIP)[   12.50]: Command [LogCmd] ./bin/MIOpenDriver @ -t 1"),
+    "logger": each(
+        "4711/12 MIOpen(HIP)[   12.50]: Command [LogCmd] ./bin/MIOpenDriver @ -t 1"
+    ),
     "old logger": each("miopenConvolutionForward: ./bin/MIOpenDriver @"),
     "windows": each('& "C:\\Program Files\\AMD\\MIOpenDriver.exe" @ *> out.txt'),
-    "other output": each("Building MIOpenDriver now\npool of 4 workers\nls -l -a -h\n@\nC:\\\n"),
+    "other output": each(
+        "Building MIOpenDriver now\npool of 4 workers\nls -l -a -h\n@\nC:\\\n"
+    ),
     "prefixes": each("[rank 0]: 2024-01-02T03:04:05Z $ @"),
     "colours": each("\x1b[1;32mMIOpenDriver\x1b[0m @\x1b[K"),
     "progress bar": each("10%|#   |\r20%|##  |\r@"),
@@ -39,10 +43,14 @@ LOGS = {
     "shell": each("MIOpenDriver @ 2>&1 | tee -a log"),
     "json": each('{"log": "./MIOpenDriver @\\n", "stream": "stderr"}'),
     "quoted line": each('"@"'),
-    "quoted words": CLEAN.replace("-#", "'-#'").replace("-$", "-\\$").replace("avg", '"avg"'),
+    "quoted words": CLEAN.replace("-#", "'-#'")
+    .replace("-$", "-\\$")
+    .replace("avg", '"avg"'),
     "continuations": each("MIOpenDriver \\\n  @").replace(" -F", " \\\n  -F"),
     "powershell": CLEAN.replace(" -m", " `\n -m"),
-    "word processor": CLEAN.replace(" -m", "\u00a0\u2013m").replace("-0.5", "\u22120.5"),
+    "word processor": CLEAN.replace(" -m", "\u00a0\u2013m").replace(
+        "-0.5", "\u22120.5"
+    ),
     "tabs": CLEAN.replace(" ", "\t"),
     "lower case": CLEAN.replace("NDHWC", "ndhwc").replace("NHWC", "nhwc"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -131,7 +139,9 @@ class Files(unittest.TestCase):
                 db.execute("CREATE TABLE perf_db (id, solver, config, params)")
                 row = [7, *reversed(key.split("x"))]
                 db.execute(f"INSERT INTO config VALUES (?{', ?' * 24})", row)  # noqa: S608
-                db.execute("INSERT INTO perf_db VALUES (1, 'A', 7, '1'), (2, 'B', 7, '2')")
+                db.execute(
+                    "INSERT INTO perf_db VALUES (1, 'A', 7, '1'), (2, 'B', 7, '2')"
+                )
                 db.commit()
             image = path.read_bytes()
             self.assertEqual(run_list(path=path).stdout, expected)
@@ -140,12 +150,16 @@ class Files(unittest.TestCase):
 
     def test_limits(self):
         result = run_list(b"conv " + b"-n 1 " * 300000 + b"\n" + CLEAN.encode())
-        self.assert_refused(result, "<stdin>:1: the line is longer than the limit of 1 MiB")
+        self.assert_refused(
+            result, "<stdin>:1: the line is longer than the limit of 1 MiB"
+        )
         self.assertEqual(result.stdout, self.expected)
         self.assert_refused(run_list(path="/dev/zero"), "longer than 64 MiB")
         self.assert_refused(run_list(b""), "no problem found")
         nested = b"func.func @f() attributes {a = " + b"[" * 100000 + b"\n}\n"
-        self.assert_refused(run_list(nested), "the nesting is deeper than the limit of 100")
+        self.assert_refused(
+            run_list(nested), "the nesting is deeper than the limit of 100"
+        )
 
 
 if __name__ == "__main__":
