@@ -11,7 +11,9 @@ Access dnn::access(kernel::ViewAttr view, ArrayRef<Index> loops) {
   for (auto [expression, size, stride] : llvm::zip(
            view.getMap().getResults(), view.getSizes(), view.getStrides())) {
     Index coordinate = evaluate(expression, loops);
-    result.offset += coordinate * stride;
+    // The only valid coordinate of a unit axis is 0, whatever its stride.
+    if (size > 1)
+      result.offset += coordinate * stride;
     result.valid &= Predicate::inRange(coordinate, size);
   }
   return result;

@@ -22,8 +22,10 @@ public:
       if (value.isConstant() && Predicate::inRange(value, size).isAlways())
         map.offset += value.constant() * stride;
       else
-        dims.push_back({expression, size, stride,
-                        c.openLoop && value.uses(point[*c.openLoop])});
+        dims.push_back(
+            {expression, size,
+             size > 1 ? stride : int64_t(llvm::alignTo(view.getSpan(), 16)),
+             c.openLoop && value.uses(point[*c.openLoop])});
     }
   }
 
