@@ -44,7 +44,8 @@ private:
   static ExitStatus list(const KernelCache &cache) {
     uint64_t count = 0, bytes = 0;
     for (const KernelCache::File &file : cache.list()) {
-      if (file.temporary)
+      bytes += file.bytes;
+      if (file.kind != KernelCache::File::Entry)
         continue;
       llvm::Expected<rt::Entry> entry = KernelCache::read(file.path);
       std::string what =
@@ -55,7 +56,6 @@ private:
       printOutput(llvm::formatv("{0:%Y-%m-%d %H:%M} {1,8} {2}\n", file.lastUse,
                                 file.bytes, what));
       ++count;
-      bytes += file.bytes;
     }
     reportNote(llvm::formatv("{0}, {1} of {2} bytes, in {3}",
                              countEntries(count), bytes, cache.limitBytes,
@@ -69,7 +69,7 @@ private:
       if (std::error_code error = llvm::sys::fs::remove(file.path))
         return fail(
             makeError("cannot remove {0}: {1}", file.path, error.message()));
-      count += !file.temporary;
+      count += file.kind == KernelCache::File::Entry;
     }
     reportNote("removed " + countEntries(count) + " from " + cache.folder);
     return ExitStatus::Success;

@@ -6,8 +6,12 @@
 #include "dnn/Driver/Module.h"
 #include "dnn/Support/Error.h"
 #include "dnn/Tuning/SelectConfigs.h"
+#include "dnn/Tuning/UserDatabase.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Threading.h"
+
+#include <sys/stat.h>
 
 namespace dnn::driver {
 using llvm::Error;
@@ -72,33 +76,51 @@ void addTargetFlag(FlagSet &flags, StringRef help,
 
 static constexpr char kFallbackNote[] = "fallback";
 
-/// The module carries its configs by now, so this covers all that decides the
-/// code.
-static std::string getCacheKey(ModuleOp module, const Target &target,
-                               const CodeOptions &options) {
-  std::string ir, assembler;
-  llvm::raw_string_ostream os(ir);
-  module->print(os, OpPrintingFlags().printGenericOpForm().useLocalScope());
-  if (!target.isAMD() && options.usePtxas) {
-    static const std::string version = ptxasVersion();
-    assembler = version;
-  }
-  return KernelCache::makeKey(
-      {ir, target.id(), std::to_string(target.computeUnits),
-       std::to_string(options.codeObjectVersion), assembler});
+/// All that decides the code, besides the IR with its configs.
+static std::string describeCodeOptions(const Target &target,
+                                       const CodeOptions &options) {
+  std::string text =
+      llvm::formatv("{0} {1} {2} ", target.id(), target.computeUnits,
+                    options.codeObjectVersion);
+  if (target.isAMD() || !options.usePtxas)
+    return text;
+  static const std::string assembler = ptxasVersion();
+  return text + assembler;
 }
 
-Compiler::Compiler(CompileOptions given)
-    : options(std::move(given)),
-      selector(Selector::open(options.perfDbs, !options.noUserDb)) {
-  if (!options.noCache && options.code.stopAt == CodeOptions::Stage::Binary)
-    cache = KernelCache::openDefault();
+/// Names each database's file by its inode and the time of its last change. A
+/// very recent time will not do, since the next change might get the same one.
+static std::optional<std::string>
+getDatabaseState(const CompileOptions &options) {
+  std::vector<std::string> paths = options.perfDbs;
+  if (std::string own = UserDatabase::getDefaultPath();
+      !options.noUserDb && llvm::sys::fs::exists(own))
+    paths.push_back(own);
+  std::string state;
+  for (const std::string &path : paths) {
+    struct stat file{};
+    if (stat(path.c_str(), &file) || !S_ISREG(file.st_mode) ||
+        file.st_ctim.tv_sec >= time(nullptr) - 2)
+      return std::nullopt;
+    state +=
+        llvm::formatv("{0} {1} {2} {3}.{4};", file.st_dev, file.st_ino,
+                      file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+  }
+  return state;
+}
+
+Compiler::Compiler(CompileOptions given) : options(std::move(given)) {
+  if (options.noCache || options.code.stopAt != CodeOptions::Stage::Binary)
+    return;
+  cache = KernelCache::openDefault();
+  databaseState = getDatabaseState(options);
 }
 
 Compiler::~Compiler() = default;
 
-Expected<Compiled> Compiler::compile(const Job &job, Target target) const {
-  target.computeUnits = options.cuCount.value_or(target.computeUnits);
+Expected<Compiled> Compiler::lowerAndGenerate(const Job &job,
+                                              const Target &target,
+                                              StringRef requestKey) const {
   std::unique_ptr<MLIRContext> context = createContext();
   Expected<OwningOpRef<ModuleOp>> built = buildModule(job, target, *context);
   if (!built)
@@ -106,6 +128,9 @@ Expected<Compiled> Compiler::compile(const Job &job, Target target) const {
   ModuleOp module = **built;
   if (Error error = lowerToForms(module, target))
     return error;
+  std::call_once(selectorOpened, [&] {
+    selector = Selector::open(options.perfDbs, !options.noUserDb);
+  });
   Expected<std::vector<Selection>> selections = selectConfigs(
       module, target, *selector, options.config, options.requireRecord);
   if (!selections)
@@ -120,8 +145,15 @@ Expected<Compiled> Compiler::compile(const Job &job, Target target) const {
   }
   result.configSource = toString(source);
 
-  std::string key = cache ? getCacheKey(module, target, options.code) : "";
-  std::optional<rt::Entry> entry = cache ? cache->load(key) : std::nullopt;
+  std::string key;
+  std::optional<rt::Entry> entry;
+  if (cache) {
+    std::string ir;
+    llvm::raw_string_ostream os(ir);
+    module->print(os, OpPrintingFlags().printGenericOpForm().useLocalScope());
+    key = KernelCache::makeKey({ir, describeCodeOptions(target, options.code)});
+    entry = cache->load(key);
+  }
   result.cached = entry.has_value();
   if (!entry) {
     Expected<GeneratedCode> code = generateCode(module, target, options.code);
@@ -137,8 +169,35 @@ Expected<Compiled> Compiler::compile(const Job &job, Target target) const {
     if (cache)
       cache->store(key, *entry);
   }
-
   result.entry = std::move(*entry);
+  // A shortcut would hide the databases' warnings from later compiles.
+  if (!requestKey.empty() && result.warnings.empty())
+    cache->storeShortcut(requestKey, {key, result.config, result.configSource});
+  return result;
+}
+
+Expected<Compiled> Compiler::compile(const Job &job, Target target) const {
+  target.computeUnits = options.cuCount.value_or(target.computeUnits);
+  Compiled result;
+  std::string requestKey;
+  if (databaseState) {
+    requestKey = KernelCache::makeKey(
+        {job.problem, job.source, describeCodeOptions(target, options.code),
+         options.config, options.requireRecord ? "record" : "",
+         *databaseState});
+    if (std::optional<KernelCache::Shortcut> known =
+            cache->loadShortcut(requestKey))
+      if (std::optional<rt::Entry> entry = cache->load(known->key))
+        result = {.entry = std::move(*entry),
+                  .config = known->config,
+                  .configSource = known->configSource,
+                  .cached = true};
+  }
+  if (!result.cached)
+    if (Error error =
+            lowerAndGenerate(job, target, requestKey).moveInto(result))
+      return error;
+
   for (const auto &[name, text] : result.entry.notes)
     if (name == kFallbackNote)
       result.warnings.push_back(text);

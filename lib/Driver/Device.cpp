@@ -45,9 +45,10 @@ choose(const Target *target) {
   return std::move(*emulator);
 }
 
-llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target *target) {
+llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target *target,
+                                                       bool announce) {
   llvm::Expected<std::unique_ptr<rt::Device>> device = choose(target);
-  if (device && (*device)->getInfo().emulated)
+  if (announce && device && (*device)->getInfo().emulated)
     reportNote("running " + (*device)->getInfo().target +
                " on the emulator, not on a GPU");
   return device;

@@ -23,7 +23,7 @@ namespace {
 
 constexpr uint64_t kDefaultLimit = uint64_t{256} << 20;
 constexpr size_t kKeyDigits = 40;
-constexpr StringRef kExtension = ".dnnb";
+constexpr StringRef kEntryExtension = ".dnnb", kShortcutExtension = ".ref";
 constexpr char kKeyNote[] = "cache_key";
 
 std::string getVariable(StringRef name) {
@@ -124,8 +124,8 @@ std::string KernelCache::makeKey(ArrayRef<StringRef> parts) {
   return llvm::toHex(hash.final<kKeyDigits / 2>(), /*LowerCase=*/true);
 }
 
-std::string KernelCache::getPath(StringRef key) const {
-  return (folder + "/" + key + kExtension).str();
+std::string KernelCache::getPath(StringRef key, StringRef extension) const {
+  return (folder + "/" + key + extension).str();
 }
 
 llvm::Expected<rt::Entry> KernelCache::read(const std::string &path) {
@@ -147,7 +147,7 @@ llvm::Expected<rt::Entry> KernelCache::read(const std::string &path) {
 std::optional<rt::Entry> KernelCache::load(StringRef key) const {
   if (folder.empty())
     return std::nullopt;
-  std::string path = getPath(key);
+  std::string path = getPath(key, kEntryExtension);
   if (!fs::exists(path))
     return std::nullopt;
   llvm::Expected<rt::Entry> entry = read(path);
@@ -163,16 +163,52 @@ std::optional<rt::Entry> KernelCache::load(StringRef key) const {
 }
 
 void KernelCache::store(StringRef key, rt::Entry entry) {
-  if (folder.empty() || limitBytes == 0)
-    return;
   entry.notes.emplace_back(kKeyNote, key);
   rt::Result<std::string> bytes =
       rt::writeBundle({std::move(entry)}, /*level=*/3);
   if (!bytes.ok())
     return reportWarning("a kernel is not cached: " + bytes.message());
+  write(getPath(key, kEntryExtension), *bytes);
+}
+
+/// A line for each field, and a digest that ties them to the request.
+static std::string printShortcut(StringRef requestKey,
+                                 const KernelCache::Shortcut &shortcut) {
+  std::string text = shortcut.key + "\n" + shortcut.config + "\n" +
+                     shortcut.configSource + "\n";
+  return text + KernelCache::makeKey({requestKey, text}) + "\n";
+}
+
+std::optional<KernelCache::Shortcut>
+KernelCache::loadShortcut(StringRef requestKey) const {
+  if (folder.empty())
+    return std::nullopt;
+  std::string path = getPath(requestKey, kShortcutExtension);
+  rt::Result<std::string> text = rt::readFile(path, 1 << 24);
+  SmallVector<StringRef> lines;
+  if (text.ok())
+    StringRef(*text).split(lines, '\n');
+  if (lines.size() < 3)
+    return std::nullopt;
+  Shortcut shortcut{lines[0].str(), lines[1].str(), lines[2].str()};
+  if (printShortcut(requestKey, shortcut) != *text)
+    return std::nullopt;
+  utimes(path.c_str(), nullptr);
+  return shortcut;
+}
+
+void KernelCache::storeShortcut(StringRef requestKey,
+                                const Shortcut &shortcut) {
+  write(getPath(requestKey, kShortcutExtension),
+        printShortcut(requestKey, shortcut));
+}
+
+void KernelCache::write(const std::string &path, StringRef bytes) {
+  if (folder.empty() || limitBytes == 0)
+    return;
   llvm::Error error = llvm::errorCodeToError(fs::create_directories(folder));
   if (!error)
-    error = writeFileAtomically(getPath(key), *bytes, /*durable=*/false);
+    error = writeFileAtomically(path, bytes, /*durable=*/false);
   if (error) {
     // The cause alone, so that this is one warning and not one for each file.
     std::string message = llvm::toString(std::move(error));
@@ -181,7 +217,7 @@ void KernelCache::store(StringRef key, rt::Entry entry) {
         "kernels are not cached in " + folder + ": " +
         message.substr(cause == std::string::npos ? 0 : cause + 2));
   }
-  if ((bytesSinceTrim += bytes->size()) > limitBytes / 8) {
+  if ((bytesSinceTrim += bytes.size()) > limitBytes / 8) {
     bytesSinceTrim = 0;
     trim();
   }
@@ -195,14 +231,17 @@ std::vector<KernelCache::File> KernelCache::list() const {
   for (fs::directory_iterator file(folder, error), end; !error && file != end;
        file.increment(error)) {
     StringRef name = llvm::sys::path::filename(file->path());
+    File::Kind kind = File::Entry;
     // As writeFileAtomically names them.
-    bool temporary = name.starts_with(".dnn-") && name.ends_with(".tmp");
-    if (!temporary &&
-        !(name.consume_back(kExtension) && name.size() == kKeyDigits))
+    if (name.starts_with(".dnn-") && name.ends_with(".tmp"))
+      kind = File::Temporary;
+    else if (name.substr(kKeyDigits) == kShortcutExtension)
+      kind = File::Shortcut;
+    else if (name.substr(kKeyDigits) != kEntryExtension)
       continue;
     if (llvm::ErrorOr<fs::basic_file_status> status = file->status())
       files.push_back({file->path(), status->getSize(),
-                       status->getLastModificationTime(), temporary});
+                       status->getLastModificationTime(), kind});
   }
   llvm::sort(files, [](const File &a, const File &b) {
     return std::tie(a.lastUse, a.path) < std::tie(b.lastUse, b.path);
@@ -215,8 +254,8 @@ void KernelCache::trim() const {
   auto abandoned = std::chrono::system_clock::now() - std::chrono::hours(1);
   uint64_t kept = 0;
   for (const File &file : llvm::reverse(files))
-    if (file.temporary ? file.lastUse < abandoned
-                       : (kept += file.bytes) > limitBytes)
+    if (file.kind == File::Temporary ? file.lastUse < abandoned
+                                     : (kept += file.bytes) > limitBytes)
       (void)fs::remove(file.path);
 }
 

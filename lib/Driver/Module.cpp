@@ -76,6 +76,21 @@ std::optional<size_t> findDeepNesting(StringRef text) {
   return std::nullopt;
 }
 
+/// MLIR's own advice on a foreign dialect names a flag that dnn-gen lacks.
+std::string explainParseError(StringRef message) {
+  for (StringRef dialect : {"tosa", "linalg", "tensor"})
+    if (message.contains(("`" + dialect + "'").str()) ||
+        message.contains(("'" + dialect + ".").str()) ||
+        message.contains(("\"" + dialect + "\"").str()))
+      return llvm::formatv(
+          "the {0} dialect is not input for dnn-gen; convert the "
+          "file with dnn-opt --convert-{1}-to-dnn",
+          dialect, dialect == "tosa" ? "tosa" : "linalg");
+  return message.split(". If this is intended")
+      .first.split(" (tried")
+      .first.str();
+}
+
 /// Replaces the calls in `function`, a copy, by the bodies that they call.
 Error inlineCalls(func::FuncOp function, const SymbolTable &symbols) {
   int64_t cloned = 0;
@@ -179,7 +194,7 @@ void readMlir(StringRef text, StringRef file, size_t firstLine,
   auto module = parseSourceFile<ModuleOp>(
       sources, ParserConfig(context.get(), /*verifyAfterParse=*/false));
   if (!module)
-    return refuse(error.place, file, error.message);
+    return refuse(error.place, file, explainParseError(error.message));
 
   size_t known = inputs.jobs.size() + inputs.refusals.size();
   SmallVector<func::FuncOp> entries;

@@ -126,7 +126,8 @@ private:
   ExitStatus runRest(ArrayRef<Job> jobs, Report &report, Progress &progress,
                      MutableArrayRef<double> timesUs) {
     llvm::Expected<std::unique_ptr<rt::Device>> opened =
-        openDevice(targets.empty() ? nullptr : &targets.front());
+        openDevice(targets.empty() ? nullptr : &targets.front(),
+                   /*announce=*/!progress.started);
     if (!opened)
       return failAll(jobs.drop_front(progress.next), report,
                      opened.takeError());

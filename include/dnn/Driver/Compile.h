@@ -6,6 +6,8 @@
 #include "dnn/Driver/Inputs.h"
 #include "dnn/Pipeline/Pipeline.h"
 
+#include <mutex>
+
 namespace dnn {
 class Selector;
 } // namespace dnn
@@ -51,8 +53,16 @@ public:
   llvm::Expected<Compiled> compile(const Job &job, Target target) const;
 
 private:
+  llvm::Expected<Compiled> lowerAndGenerate(const Job &job,
+                                            const Target &target,
+                                            StringRef requestKey) const;
+
   CompileOptions options;
-  std::shared_ptr<const Selector> selector;
+  /// Tells the perf databases' contents apart; absent if that cannot be done.
+  std::optional<std::string> databaseState;
+  /// Opened on first need, which a compile from the cache does not have.
+  mutable std::shared_ptr<const Selector> selector;
+  mutable std::once_flag selectorOpened;
   std::unique_ptr<KernelCache> cache;
 };
 

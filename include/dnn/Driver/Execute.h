@@ -16,8 +16,10 @@ namespace dnn::driver {
 llvm::Expected<std::string> findEmulator();
 
 /// A GPU that runs `target`, or any GPU if that is null. Failing that, a gfx
-/// target (by default gfx942) gets the emulator, and a note says so.
-llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target *target);
+/// target (by default gfx942) gets the emulator, and if `announce`, a note says
+/// so.
+llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target *target,
+                                                       bool announce = true);
 
 struct RunOptions {
   bool verify = false;

@@ -13,7 +13,7 @@
 
 namespace dnn::driver {
 
-/// Each file is a bundle of one entry, so it is versioned and checksummed.
+/// An entry is kept as a bundle, so it is versioned and checksummed.
 /// Files appear by rename and are never changed, so any number of threads and
 /// processes share a cache with no lock, and a kill leaves at most a temporary
 /// file for trim() to remove.
@@ -38,11 +38,20 @@ public:
   /// A failure is a warning, since the compile has its result anyway.
   void store(StringRef key, rt::Entry entry);
 
+  /// An entry's key needs its configs, and choosing those costs about a fifth
+  /// of a compile. A shortcut remembers what a request led to.
+  struct Shortcut {
+    std::string key, config, configSource;
+  };
+  std::optional<Shortcut> loadShortcut(StringRef requestKey) const;
+  void storeShortcut(StringRef requestKey, const Shortcut &shortcut);
+
   struct File {
+    enum Kind { Entry, Shortcut, Temporary };
     std::string path;
     uint64_t bytes;
     llvm::sys::TimePoint<> lastUse;
-    bool temporary;
+    Kind kind;
   };
   /// The files that the cache wrote, least recently used first.
   std::vector<File> list() const;
@@ -54,7 +63,8 @@ public:
   const uint64_t limitBytes;
 
 private:
-  std::string getPath(StringRef key) const;
+  std::string getPath(StringRef key, StringRef extension) const;
+  void write(const std::string &path, StringRef bytes);
 
   std::atomic<uint64_t> bytesSinceTrim = 0;
 };

@@ -6,6 +6,7 @@ import pty
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
 from contextlib import suppress
 from pathlib import Path
@@ -49,6 +50,27 @@ class Processes(unittest.TestCase):
         ):
             self.assertFalse(self.is_cached("--config", "threads=64", *flags), flags)
 
+    def test_shortcut_never_outlives_a_database(self):
+        def compile_config():
+            result = self.tool(*COMPILE, "--perf-db", database, "--", LINE)
+            return json.loads(result.stdout)["config"]
+
+        database = self.root / "records.txt"
+        tune = ["tune", "--target=gfx942", "--candidates=1", "--config=threads=128"]
+        self.tool(*tune, "--", LINE)
+        records = self.tool("db", "export").stdout
+        (self.cache / "perf.sqlite").unlink()
+        database.write_text(records)
+        self.assertIn("threads=128", compile_config())
+        self.assertEqual(list(self.cache.glob("kernels/*.ref")), [])
+        time.sleep(3)  # A file that has just changed is not trusted.
+        self.assertIn("threads=128", compile_config())
+        (shortcut,) = self.cache.glob("kernels/*.ref")
+        shortcut.write_text(shortcut.read_text().replace("threads=128", "threads=512"))
+        self.assertIn("threads=128", compile_config())
+        database.write_text(records.replace("threads=128", "threads=256"))
+        self.assertIn("threads=256", compile_config())
+
     def test_another_build_does_not_hit(self):
         self.is_cached()
         program = shutil.copy(shutil.which("dnn-gen"), self.root)
@@ -85,7 +107,7 @@ class Processes(unittest.TestCase):
         self.is_cached(line=lines[1])
         abandoned = self.cache / "kernels/.dnn-0123.tmp"
         abandoned.touch()
-        for path in [abandoned, *self.files()]:
+        for path in self.cache.glob("kernels/*"):
             os.utime(path, (1e9, 1e9))
         self.assertTrue(self.is_cached(line=lines[0]))
         self.is_cached(line=lines[2])
