@@ -45,7 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--filter", default="", help="a regular expression for the canonical text")
     for flag in ("--direction", "--batch", "--type", "--layout"):
         add(flag, help="as for dnn-gen")
-    add("--bias-relu", action="store_true", help="forward convolutions, fused")
+    add("--bias-relu", action="store_true", help="2-D forward convolutions, fused")
 
     add = parser.add_argument_group("compiling").add_argument
     add("--dnn-gen", help="the compiler (default: DNN_GEN, build/bin, the PATH)")

@@ -72,7 +72,7 @@ def _add_bias_and_relu(compiler: str, rows: list[Any], folder: Path) -> list[Any
     lines = [
         re.sub(r"^conv(.*?)( -b 1)?( --in_layout.*)? -F 1$", r"CBAInfer\1\3", problem)
         for problem in (row["problem"] for row in rows)
-        if re.fullmatch(r"conv(?!.* -m trans).* -F 1", problem)
+        if re.fullmatch(r"conv(?!.* (-m trans|--spatial_dim)).* -F 1", problem)
     ]
     if not lines:
         return []

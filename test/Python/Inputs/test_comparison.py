@@ -1,5 +1,6 @@
 """The parts of bench/compare.py that a run on the emulator does not reach."""
 
+import dataclasses
 import math
 import tempfile
 import unittest
@@ -9,13 +10,35 @@ from unittest import mock
 import torch
 
 import dnngen
-from comparison import report
+from comparison import report, timing
 from comparison.checks import check_output
 from comparison.jobs import Result, Settings
 from comparison.measure import Session
 from comparison.operators import contractions
 from comparison.workers import Worker
 from dnngen.compiler import run_compiler
+
+
+class FakeCuda(mock.Mock):
+    """A clock that only `spend` and replays move."""
+
+    now = 0
+
+    def spend(self, us):
+        self.now += us
+
+    def Event(self, **_):  # noqa: N802
+        event = mock.Mock()
+        event.record = lambda: setattr(event, "time", self.now)
+        event.elapsed_time = lambda later: (later.time - event.time) / 1e3
+        return event
+
+    def CUDAGraph(self):  # noqa: N802
+        graph = mock.Mock()
+        graph.capture_begin = lambda **_: setattr(graph, "start", self.now)
+        graph.capture_end = lambda: setattr(graph, "us", self.now - graph.start)
+        graph.replay = lambda: self.spend(graph.us + 5)
+        return graph
 
 
 class Checks(unittest.TestCase):
@@ -31,6 +54,13 @@ class Checks(unittest.TestCase):
             check_output("y", expected.half(), expected * 1e5, 1e-3)
         with self.assertRaisesRegex(dnngen.Error, "is 2, not 3"):
             check_output("i", torch.tensor([1, 2]).byte(), torch.tensor([1, 3]), 0)
+
+    def test_times_are_per_call_and_hide_the_cost_of_a_replay(self):
+        cuda = FakeCuda()
+        with mock.patch.object(timing, "_cuda", cuda), mock.patch("torch.zeros"):
+            works = [lambda us=us: cuda.spend(us) for us in (2, 300, 50_000)]
+            times = timing.Timer().time(works)
+        torch.testing.assert_close(times, [2.05, 301.0, 50_005.0])
 
     def test_results_survive_a_file_and_are_summarised(self):
         results = [
@@ -78,6 +108,17 @@ class Operators(unittest.TestCase):
             with mock.patch.object(contractions, "_LARGEST_TENSOR", 300):
                 result = session.measure(Result("", entry.problem, entry.direction))
             self.assertEqual(result.error, "")
+
+    def test_the_floor_is_the_larger_of_two(self):
+        session = Session(dataclasses.replace(self.settings, time_peer=True))
+        timer = mock.Mock(copy_rate=1, time=lambda works: [4, 6][: len(works)])
+        entry = next(entry for entry in self.entries if "-m 20 -n 8" in entry.problem)
+        for rate, floor in ((1, 2 * 20 * 8 * 32), (100, 2 * (640 + 256 + 160))):
+            timer.matmul_rate.return_value = rate
+            with mock.patch.object(session, "_timer", timer):
+                result = session.measure(Result("", entry.problem, "fwd"))
+            times = result.ours_us, result.eager_us, result.floor_us
+            self.assertEqual(times, (4, 6, floor))
 
     def test_the_run_goes_on_after_a_timeout(self):
         job = Result("", self.entries[0].problem, "fwd")
