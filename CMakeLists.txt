@@ -7,6 +7,7 @@ option(DNN_BUILD_COMPILER "Build the compiler and the emulator (needs LLVM/MLIR 
 option(DNN_INSTALL "Add install rules and a package" ${top_level})
 option(DNN_BUILD_TESTS "Build the tests" OFF)
 option(DNN_STATIC_LLVM "Link LLVM and MLIR statically, so that the tools run without them" OFF)
+option(DNN_PRECOMPILE "Precompile MLIR's headers: faster from cold, but defeats ccache" OFF)
 option(DNN_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

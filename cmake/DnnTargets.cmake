@@ -1,5 +1,12 @@
 # How the compiler's libraries, generated files and unit tests are declared.
 
+if(DNN_PRECOMPILE)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+  add_library(DNNPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+  target_link_libraries(DNNPrecompiled PRIVATE dnn_mlir)
+  target_precompile_headers(DNNPrecompiled PRIVATE ${PROJECT_SOURCE_DIR}/lib/Support/Precompiled.h)
+endif()
+
 # dnn_add_library(<name> SOURCES <file>... [LINK <target>...] [GENERATED <target>...])
 function(dnn_add_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LINK;GENERATED" ${ARGN})
@@ -10,6 +17,9 @@ function(dnn_add_library name)
   target_compile_features(${name} INTERFACE cxx_std_20)
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   set_property(GLOBAL APPEND PROPERTY DNN_LIBRARIES ${name})
+  if(DNN_PRECOMPILE)
+    target_precompile_headers(${name} REUSE_FROM DNNPrecompiled)
+  endif()
   if(ARG_GENERATED)
     add_dependencies(${name} ${ARG_GENERATED})
   endif()
