@@ -210,11 +210,19 @@ Partials Combiner::winners(ArrayRef<Entrants> contests) {
   return results;
 }
 
-Partial Combiner::combineAsTree(Partials parts) {
-  for (size_t gap = 1; gap < parts.size(); gap *= 2)
-    for (size_t i = 0; i + gap < parts.size(); i += 2 * gap)
-      parts[i] = combine(parts[i], parts[i + gap]);
-  return parts.empty() ? identity() : parts.front();
+void Tree::add(Combiner &combiner, Partial leaf) {
+  for (size_t bits = leaves++; bits & 1; bits >>= 1) {
+    leaf = combiner.combine(subtrees.back(), leaf);
+    subtrees.pop_back();
+  }
+  subtrees.push_back(leaf);
+}
+
+Partial Tree::total(Combiner &combiner) const {
+  Partial sum = empty() ? combiner.identity() : subtrees.back();
+  for (size_t i = subtrees.size(); i-- > 1;)
+    sum = combiner.combine(subtrees[i - 1], sum);
+  return sum;
 }
 
 Values Combiner::flatten(ArrayRef<Partial> parts) {
@@ -261,10 +269,11 @@ Partials Combiner::meet(ArrayRef<Partial> accumulators,
   auto collectAtOnce = [&] {
     Partials results;
     for (auto [i, own] : llvm::enumerate(accumulators)) {
-      Partials parts = {own};
+      Tree tree;
+      tree.add(*this, own);
       for (int64_t other = 0; other < others; ++other)
-        parts.push_back(read(i, other));
-      results.push_back(combineAsTree(parts));
+        tree.add(*this, read(i, other));
+      results.push_back(tree.total(*this));
     }
     return flatten(results);
   };

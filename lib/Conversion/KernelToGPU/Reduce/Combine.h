@@ -30,7 +30,7 @@ public:
   Partial identity();
   /// Gives the same result in either order.
   Partial combine(const Partial &lhs, const Partial &rhs);
-  Partial combineAsTree(Partials parts);
+
   /// `part` where `valid`, which may be null for true; else the identity.
   Partial masked(const Partial &part, Value valid);
   /// The result of each contest, with its position.
@@ -67,6 +67,19 @@ private:
   kernel::Combiner kind;
   SmallVector<Type, 2> types;
   bool isFloat, wantsLeast, skipsNan, lastNan;
+};
+
+/// Combines a sequence pairwise as it arrives, so that few values are live.
+class Tree {
+public:
+  void add(Combiner &combiner, Partial leaf);
+  bool empty() const { return leaves == 0; }
+  Partial total(Combiner &combiner) const;
+
+private:
+  /// One for each set bit of `leaves`, the largest first.
+  Partials subtrees;
+  size_t leaves = 0;
 };
 
 } // namespace dnn::reduce

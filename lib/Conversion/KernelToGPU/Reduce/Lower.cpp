@@ -337,19 +337,19 @@ Partials Lowering::step(const Points &outputs, const Points &window,
   }
   // A window is short, and a chain keeps its products fused and its values
   // short-lived. Anything else is a tree.
-  std::vector<Partials> leaves(outputs.size());
+  std::vector<Tree> trees(outputs.size());
   for (const Contribution &next : contributions) {
     Partial value = evaluate(next);
     if (!next.valid.isAlways())
       value = combiner->masked(value, b.condition(next.valid));
     if (nest.taps.empty())
-      leaves[next.accumulator].push_back(value);
+      trees[next.accumulator].add(*combiner, value);
     else
       add(sofar[next.accumulator], value);
   }
-  for (auto [accumulator, values] : llvm::zip(sofar, leaves))
-    if (accumulator.empty() || !values.empty())
-      add(accumulator, combiner->combineAsTree(values));
+  for (auto [accumulator, tree] : llvm::zip(sofar, trees))
+    if (accumulator.empty() || !tree.empty())
+      add(accumulator, tree.total(*combiner));
   return sofar;
 }
 

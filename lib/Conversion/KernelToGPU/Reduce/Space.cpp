@@ -94,8 +94,10 @@ ReduceSpace::Misfit ReduceSpace::misfit(const Schedule &schedule,
   if (schedule.points() > kMostPoints)
     return {"a step would unroll {0} points, more than 4096",
             schedule.points()};
-  // The estimate is rough, so it has to fit with room to spare.
-  int registers = cost.registers(nest, schedule) * 9 / 8;
+  // The estimate is rough, so it has to fit with room to spare; more on gfx,
+  // whose back end spills sooner than it reorders.
+  int registers =
+      cost.registers(nest, schedule) * (target.isAMD() ? 11 : 9) / 8;
   if (registers > std::min(target.maxRegisters, 256) ||
       !target.residentWorkgroups(schedule.threads, registers, 0))
     return {"a thread would need about {0} registers, too many for this "
@@ -255,7 +257,7 @@ void ReduceSpace::addLayouts(const Schedule &tiled, const TileCost &cost,
       int64_t share = divideCeilSigned(tiled.reduced.count, lanes);
       Choices unrolls = {1};
       for (int64_t most : {2, 4, 8})
-        if (tiled.points() * most <= 128)
+        if (tiled.points() * most <= 64)
           unrolls.insert(
               divideCeilSigned(share, divideCeilSigned(share, most)));
       for (int64_t unroll : unrolls) {
