@@ -4,7 +4,7 @@
 # Each entry is PACKAGE=PROOF: a Debian package, and a command or a header whose
 # presence makes it unnecessary. An entry without a proof is asked of dpkg alone.
 build_needs=(
-  cmake=cmake ninja-build=ninja g++=c++ zlib1g-dev=zlib.h libzstd-dev=zstd.h
+  cmake=cmake ninja-build=ninja "g++=c++" zlib1g-dev=zlib.h libzstd-dev=zstd.h
   libsqlite3-dev=sqlite3.h libbz2-dev=bzlib.h rocm-device-libs
 )
 llvm_needs=(clang-22 lld-22 llvm-22-dev libmlir-22-dev mlir-22-tools liblld-22-dev)
