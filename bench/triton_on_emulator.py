@@ -21,25 +21,32 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 
 TARGETS = "gfx906,gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201"
+NOT_IN_TRITON = {"gfx906"}
 M, N, K = 208, 144, 512
 TILE = 64
 WAVES = 4
 NOTABLE = re.compile(
-    r"\b(v_(?:mfma|wmma|dot)\w+|ds_read\w+_tr_\w+|\w+_load_\w+(?= .* lds$))",
+    r"\b(v_(?:mfma|wmma|dot)\w+|ds_read\w+_tr_\w+|lds$)",
     re.MULTILINE,
 )
 
 
 @triton.jit  # type: ignore[untyped-decorator]
 def matmul(
-    a: Any, b: Any, c: Any, shape: tl.constexpr, b_by_columns: tl.constexpr
-) -> None:  # noqa: ANN401
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    shape: tl.constexpr,
+    b_by_columns: tl.constexpr,
+) -> None:
     """Compute one tile of c = a b; `shape` is M, N, K, the tile's side and its depth."""
-    rows = tl.program_id(0) * shape[3] + tl.arange(0, shape[3])[:, None]
-    columns = tl.program_id(1) * shape[3] + tl.arange(0, shape[3])[None, :]
-    total = tl.zeros((shape[3], shape[3]), c.dtype.element_ty)
-    for first in range(0, shape[2], shape[4]):
-        k = first + tl.arange(0, shape[4])
+    tile: tl.constexpr = shape[3]
+    depth: tl.constexpr = shape[4]
+    rows = tl.program_id(0) * tile + tl.arange(0, tile)[:, None]
+    columns = tl.program_id(1) * tile + tl.arange(0, tile)[None, :]
+    total = tl.zeros((tile, tile), c.dtype.element_ty)
+    for first in range(0, shape[2], depth):
+        k = first + tl.arange(0, depth)
         if b_by_columns:
             offsets = columns * shape[2] + k[:, None]
         else:
@@ -192,14 +199,11 @@ def main() -> int:
     emulator = Emulator(arguments.emulator)
     results = []
     for target in arguments.target.split(","):
+        if target in NOT_IN_TRITON:
+            print(f"{target:8} skipped: Triton does not support it")
+            continue
         for case in cases_for(target):
-            try:
-                kernel = build(target, case)
-            except (RuntimeError, triton.CompilationError) as error:
-                print(
-                    f"{target:8} {case.element:8} Triton fails: {str(error).splitlines()[-1]}"
-                )
-                continue
+            kernel = build(target, case)
             results.append(check(emulator, kernel, case))
             notable = " ".join(sorted(set(NOTABLE.findall(kernel.asm["amdgcn"]))))
             print(f"{target:8} {case.element:8} {results[-1]}  {notable}", flush=True)

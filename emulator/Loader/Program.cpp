@@ -64,12 +64,26 @@ void noteRegisters(Instruction &instruction, const Syntax &syntax) {
   }
 }
 
+/// From s_set_gpr_idx_on to _off, gfx9 adds an index to register numbers. LLVM
+/// uses this only around moves, which then are RDNA's relative moves.
+void applyIndexMode(Syntax &syntax, std::string &mode) {
+  if (syntax.mnemonic == "s_set_gpr_idx_on")
+    mode = syntax.take("gpr_idx").value_or("");
+  else if (syntax.mnemonic == "s_set_gpr_idx_off")
+    mode.clear();
+  else if (syntax.mnemonic == "v_mov_b32" && (mode == "SRC0" || mode == "DST"))
+    syntax.mnemonic = mode == "DST" ? "v_movreld_b32" : "v_movrels_b32";
+  else if (!mode.empty() && syntax.mnemonic.starts_with("v_"))
+    unsupported("only moves may have indexed registers");
+}
+
 Decoded decode(std::string_view text, uint16_t immediate, const Chip &chip,
-               unsigned waveSize) {
+               unsigned waveSize, std::string &indexMode) {
   size_t split = text.find(" :: ");
   Syntax syntax(text.substr(0, split), chip, waveSize);
   syntax.immediate = immediate;
   try {
+    applyIndexMode(syntax, indexMode);
     Decoded instruction;
     if (split == std::string_view::npos) {
       instruction = decodeSingle(syntax);
@@ -89,6 +103,7 @@ Decoded decode(std::string_view text, uint16_t immediate, const Chip &chip,
 
 void Program::decodeRange(void *disassembler, CodeRange range) {
   Instruction *previous = nullptr;
+  std::string indexMode;
   auto append = [&](auto &list, Decoded instruction, uint64_t address,
                     std::string_view text) {
     instruction->address = address;
@@ -118,7 +133,8 @@ void Program::decodeRange(void *disassembler, CodeRange range) {
     while (consumeFront(text, "\t") || consumeBack(text, " "))
       ;
     append(instructions,
-           decode(text, uint16_t(word), *object.target.chip, kernel.waveSize()),
+           decode(text, uint16_t(word), *object.target.chip, kernel.waveSize(),
+                  indexMode),
            address, text);
     address += size;
   }

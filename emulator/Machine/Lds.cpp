@@ -19,10 +19,13 @@ constexpr uint8_t settled = 0x80; // written before the last barrier
 /// The marks of the widest access, compared all at once.
 using Marks = uint8_t __attribute__((vector_size(16)));
 
+/// Loading more than `Bytes` would stall on the previous lane's store.
+template <unsigned Bytes>
 Marks loadMarks(const uint8_t *at) {
-  Marks marks;
-  std::memcpy(&marks, at, sizeof marks);
-  return marks;
+  using Words = uint64_t __attribute__((vector_size(16)));
+  uint64_t words[2] = {};
+  std::memcpy(words, at, Bytes);
+  return Marks(Words{words[0], words[1]});
 }
 
 template <unsigned Bytes, typename Vector>
@@ -65,9 +68,9 @@ void withWidth(unsigned bytes, F f) {
 
 void Lds::reset(unsigned bytes) {
   size = bytes;
-  data.resize(size + sizeof(Marks));
-  writer.assign(size + sizeof(Marks), nobody);
-  reader.assign(size + sizeof(Marks), nobody);
+  data.resize(size);
+  writer.assign(size, nobody);
+  reader.assign(size, nobody);
   anyRead = anyWritten = false;
 }
 
@@ -133,7 +136,8 @@ void Lds::readLanes(const LdsAccess &access, uint32_t *registers) {
     uint64_t at = access.address[lane];
     if (at + Bytes > limit) [[unlikely]]
       checkBounds(access, lane);
-    Marks wrote = loadMarks(writers + at), read = loadMarks(readers + at);
+    Marks wrote = loadMarks<Bytes>(writers + at),
+          read = loadMarks<Bytes>(readers + at);
     if (anyOfFirst<Bytes>((wrote != settled) & (wrote != self))) [[unlikely]]
       checkRead(access, lane);
     // `several` has all bits of any wave's mark.
@@ -163,7 +167,8 @@ void Lds::writeLanes(const LdsAccess &access, const uint32_t *registers) {
     uint32_t value[(Bytes + 3) / 4];
     for (unsigned i = 0; i < (Bytes + 3) / 4; ++i)
       value[i] = registers[64 * i + lane];
-    Marks wrote = loadMarks(writers + at), read = loadMarks(readers + at);
+    Marks wrote = loadMarks<Bytes>(writers + at),
+          read = loadMarks<Bytes>(readers + at);
     if (anyOfFirst<Bytes>(
             (((wrote & uint8_t(~settled)) != nobody) & (wrote != self)) |
             ((read != nobody) & (read != self)))) [[unlikely]]

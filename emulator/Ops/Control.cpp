@@ -143,7 +143,8 @@ Decoded decodeBarrier(Syntax &syntax, std::string_view name) {
 /// Hints, and waits for what the emulator completes at once: stores, and ALU
 /// results.
 constexpr std::string_view withoutEffect =
-    "s_nop v_nop s_setprio s_clause s_delay_alu s_wait_alu s_waitcnt_depctr "
+    "s_nop v_nop s_set_gpr_idx_off  s_setprio s_clause s_delay_alu s_wait_alu "
+    "s_waitcnt_depctr "
     "s_waitcnt_vscnt s_waitcnt_expcnt s_wait_storecnt s_wait_expcnt "
     "s_wait_samplecnt s_wait_bvhcnt s_inst_prefetch "
     "s_set_inst_prefetch_distance "

@@ -56,6 +56,12 @@ void addFloat8(LaneOpTable &t, const char *type) {
 template <typename F>
 void addScaledFloat8(LaneOpTable &t, const char *type) {
   t.add(
+      "cvt_scalef32_f32_*",
+      [](u32 a, float by) { return F::at(a, 0) * scaleOf(by); }, type);
+  t.add(
+      "cvt_scalef32_f16_*",
+      [](u32 a, float by) { return Half(F::at(a, 0) * scaleOf(by)); }, type);
+  t.add(
       "cvt_scalef32_pk_f32_*",
       [](u32 a, float by) {
         return packFloats(F::at(a, 0) * scaleOf(by), F::at(a, 1) * scaleOf(by));

@@ -89,7 +89,7 @@ Decoded decodeSwap(Syntax &syntax, u32 mask) {
       });
 }
 
-/// RDNA's indexed register access: M0 is added to one of the register numbers.
+/// Indexed register access: M0 is added to one of the register numbers.
 Decoded decodeRelativeMove(Syntax &syntax, bool indexesTarget) {
   Operand source = syntax.operand(1).isVector() ? syntax.operand(1)
                                                 : asDword(syntax.operand(1));
@@ -105,6 +105,21 @@ Decoded decodeRelativeMove(Syntax &syntax, bool indexesTarget) {
           source.isVector() ? wave.v[from][lane] : u32(wave.read(source));
     });
   });
+}
+
+Decoded decodeRelativeScalarMove(Syntax &syntax, bool indexesTarget) {
+  return makeInstruction(
+      [=,
+       operands = std::array{syntax.scalar(0), syntax.scalar(1)}](Wave &wave) {
+        auto [target, source] = operands;
+        Operand &indexed = indexesTarget ? target : source;
+        u32 index = wave.s[sreg::m0];
+        if (u64(indexed.reg) + index + indexed.count > sreg::vcc)
+          fail(Status::LaunchFailure, "the register index %u is out of range",
+               index);
+        indexed.reg += index;
+        wave.write(target, wave.read(source));
+      });
 }
 
 } // namespace
@@ -172,6 +187,12 @@ Decoded decodeCrossLane(Syntax &syntax) {
     return decodeRunSwap(syntax, name == "v_permlane16_swap_b32" ? 16 : 32);
   if (isOneOf(name, "v_swap_b32 v_swap_b16"))
     return decodeSwap(syntax, name == "v_swap_b16" ? 0xffff : ~0U);
+  if (isOneOf(name, "s_set_gpr_idx_on s_set_gpr_idx_idx"))
+    return makeInstruction([index = asDword(syntax.operand(0))](Wave &wave) {
+      wave.s[sreg::m0] = wave.read(index) & 0xff;
+    });
+  if (isOneOf(name, "s_movreld_b32 s_movreld_b64 s_movrels_b32 s_movrels_b64"))
+    return decodeRelativeScalarMove(syntax, name.starts_with("s_movreld"));
   if (isOneOf(name, "v_movreld_b32 v_movrels_b32"))
     return decodeRelativeMove(syntax, name == "v_movreld_b32");
   return nullptr;

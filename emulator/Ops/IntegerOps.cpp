@@ -115,10 +115,23 @@ void addDot(LaneOpTable &t, const char *name) {
       name);
 }
 
-u32 selectByte(u64 bytes, u32 selector) {
-  u32 byte = bytes >> 8 * (selector & 7) & 0xff;
-  u32 sign = bytes >> (16 * (selector & 3) + 15) & 1 ? 0xff : 0;
-  return selector < 8 ? byte : selector < 12 ? sign : selector == 12 ? 0 : 0xff;
+/// Selectors 0 to 7 are bytes, 8 to 11 the signs of the odd bytes, then 0 and
+/// 0xff.
+[[gnu::always_inline]] inline u32 selectByte(u32 high, u32 low, u32 selector) {
+  u32 index = selector < 8 ? selector : 2 * selector - 15;
+  u32 byte = (index & 4 ? high : low) >> 8 * (index & 3) & 0xff;
+  return selector < 8     ? byte
+         : selector < 12  ? (byte >> 7) * 0xff
+         : selector == 12 ? 0
+                          : 0xff;
+}
+
+template <typename T>
+u32 sumOfDistances(u32 a, u32 b) {
+  u32 sum = 0;
+  for (unsigned at = 0; at < 32; at += 8 * sizeof(T))
+    sum += max(T(a >> at), T(b >> at)) - min(T(a >> at), T(b >> at));
+  return sum;
 }
 
 Flagged<u32> withCarry(u64 sum) { return {u32(sum), sum >> 32 != 0}; }
@@ -192,10 +205,9 @@ void addBitFields(LaneOpTable &t) {
     return u32((u64(a) << 32 | b) >> 8 * (by & 3));
   });
   t.add("perm_b32", [](u32 a, u32 b, u32 by) {
-    auto byte = [&](unsigned at) {
-      return selectByte(u64(a) << 32 | b, by >> at & 0xff) << at;
-    };
-    return byte(0) | byte(8) | byte(16) | byte(24);
+    return selectByte(a, b, by & 0xff) | selectByte(a, b, by >> 8 & 0xff) << 8 |
+           selectByte(a, b, by >> 16 & 0xff) << 16 |
+           selectByte(a, b, by >> 24) << 24;
   });
   t.add("cvt_u32_u16", [](u16 a) { return u32(a); });
   t.add("cvt_i32_i16", [](i16 a) { return i32(a); });
@@ -252,6 +264,10 @@ void addIntegerOps(LaneOpTable &t) {
   t.add("xad_u32", [](u32 a, u32 b, u32 c) { return (a ^ b) + c; });
   t.add("sad_u32",
         [](u32 a, u32 b, u32 c) { return max(a, b) - min(a, b) + c; });
+  t.add("sad_u8",
+        [](u32 a, u32 b, u32 c) { return sumOfDistances<uint8_t>(a, b) + c; });
+  t.add("sad_u16",
+        [](u32 a, u32 b, u32 c) { return sumOfDistances<u16>(a, b) + c; });
   t.add("lshl_or_b32", [](u32 a, u32 by, u32 c) { return a << (by & 31) | c; });
   t.add("lshl_add_u32",
         [](u32 a, u32 by, u32 c) { return (a << (by & 31)) + c; });

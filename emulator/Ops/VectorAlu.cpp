@@ -186,6 +186,11 @@ void applyHalves(VectorStep &step, const Form &form, Syntax &syntax) {
   for (unsigned i = 0; i < selects.size() && i < op.sourceCount; ++i)
     if (selects[i])
       step.sources[i].field = highHalf;
+  // Here the first two bits of op_sel number a byte.
+  if (form.name.starts_with("cvt_scalef32_f") && selects.size() >= 2) {
+    step.sources[0].field = {uint8_t(8 * (selects[0] + 2 * selects[1])), 8};
+    step.sources[1].field = {};
+  }
   if (std::optional<int64_t> byte = syntax.takeNumber("byte_sel"))
     step.sources[0].field = {uint8_t(8 * (*byte & 3)), 8};
   if (!isNarrow(op.result) || !step.target.isVector())
@@ -207,6 +212,12 @@ void applyHalves(VectorStep &step, const Form &form, Syntax &syntax) {
 
 /// VOP3P's modifiers on an instruction that is not packed: the dot products.
 void applyDotModifiers(VectorStep &step, Syntax &syntax) {
+  if (syntax.mnemonic.starts_with("v_dot2_") && !isNarrow(step.op->result)) {
+    unsigned low = syntax.takeBits("op_sel"),
+             high = syntax.takeBits("op_sel_hi", 7);
+    for (unsigned i = 0; i < 2; ++i)
+      step.sources[i].halves = (low >> i & 1) | (high >> i & 1) << 1;
+  }
   if (step.op->sources[0] != LaneType::TwoF16 &&
       step.op->sources[0] != LaneType::TwoBF16)
     return;

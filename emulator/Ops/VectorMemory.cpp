@@ -17,6 +17,9 @@ struct Places {
   /// `partialBytes`. The other lanes load zeros and store nothing.
   uint64_t whole = 0, partial = 0;
   uint8_t partialBytes[64];
+  /// If not empty, it holds all the whole accesses, so one check may do for
+  /// them.
+  Range span;
   /// The addresses are offsets into each lane's scratch, or into LDS.
   bool isScratch = false, isLds = false;
 };
@@ -73,22 +76,36 @@ void VectorAccess::locateInBuffer(const Wave &wave, Places &places) const {
                                 "a swizzle are not implemented");
   u64 size = descriptor[2];
   if (unsigned mode = descriptor[3] >> 28 & 3; isRdna && mode != 3)
-    size = mode == 0 ? 0
-           : size    ? ~u64(0)
-                     : 0; // The other modes do not check raw offsets.
+    size = mode == 0 || !size
+               ? 0
+               : ~u32(0); // The other modes do not check raw offsets.
   if ((descriptor[3] >> (isRdna ? 12 : 15) & (isRdna ? 0x7f : 0xf)) == 0)
     size = 0; // No data format.
 
   u64 start = wave.scalar64(base.reg) + shift;
   unsigned bytes = width.bytes;
+  // In 32 bits, so that the loop vectorises.
+  auto end = u32(size), added = u32(immediate);
+  u32 fitsBelow = u64(shift) + bytes > end ? 0 : end - shift - bytes + 1;
+  u32 lowest = ~u32(0), highest = 0;
   uint64_t whole = 0, beyond = 0;
-  for (unsigned lane = 0; lane < wave.size; ++lane) {
-    u64 offset = u32(offsets[lane] + immediate);
-    places.address[lane] = start + offset;
-    whole |= uint64_t(offset + shift + bytes <= size) << lane;
-    beyond |= uint64_t((offset >= size) & (u32(offset + shift) >= size))
-              << lane;
+  for (size_t first = 0; first < wave.size; first += 32) {
+    u32 fitting = 0, outside = 0;
+    for (u32 lane = 0; lane < 32; ++lane) {
+      u32 offset = offsets[first + lane] + added;
+      u32 fits = offset < fitsBelow ? ~u32(0) : 0;
+      fitting |= fits & u32(1) << lane;
+      outside |= u32(std::min(offset, offset + shift) >= end) << lane;
+      lowest = std::min(lowest, offset | ~fits);
+      highest = std::max(highest, offset & fits);
+    }
+    whole |= uint64_t(fitting) << first;
+    beyond |= uint64_t(outside) << first;
   }
+  u64 *__restrict addresses = places.address;
+  for (size_t lane = 0, count = wave.size; lane < count; ++lane)
+    addresses[lane] = start + u32(offsets[lane] + added);
+  places.span = {start + lowest, u64(highest - lowest) + bytes};
   places.whole = whole & exec;
   forEachLane(exec & ~whole & ~beyond, [&](unsigned lane) {
     u32 offset = offsets[lane] + immediate;
@@ -179,14 +196,9 @@ void VectorAccess::check(Wave &wave, Places &places) const {
   }
   MemoryView &memory = wave.group->memory;
   const char *verb = action <= Action::LoadToLds ? "reads" : "writes";
-  u64 moved = std::popcount(places.whole) * bytes, lowest = ~u64(0),
-      highest = 0;
-  forEachLane(places.whole, [&](unsigned lane) {
-    lowest = std::min(lowest, places.address[lane]);
-    highest = std::max(highest, places.address[lane]);
-  });
-  if (places.whole && (highest + bytes < highest ||
-                       !memory.allows(lowest, highest - lowest + bytes)))
+  u64 moved = std::popcount(places.whole) * bytes;
+  if (places.whole && (!places.span.size ||
+                       !memory.allows(places.span.begin, places.span.size)))
     forEachLane(places.whole, [&](unsigned lane) {
       memory.access(places.address[lane], bytes, int(lane), verb);
     });

@@ -40,6 +40,12 @@ void modify(const Wave &wave, const LaneSource &source,
              [=](unsigned l) { values[l] = i32(values[l] << up) >> down; });
   else if (down)
     forLanes(wave, [=](unsigned l) { values[l] = values[l] << up >> down; });
+  if (unsigned low = source.halves & 1 ? 16 : 0,
+      high = source.halves & 2 ? 16 : 0;
+      source.halves != 0b10)
+    forLanes(wave, [=](unsigned l) {
+      values[l] = pack16(values[l] >> low, values[l] >> high);
+    });
   if (source.widensHalf)
     forLanes(wave, [=](unsigned l) {
       values[l] = asBits(Half::fromBits(values[l]));
@@ -124,8 +130,9 @@ void VectorStep::finish() {
     if (source.operand.isConstant())
       source.operand = Operand::integer(constantBits(
           source.operand, source.widensHalf ? LaneType::F16 : source.type));
-    source.isPlain = source.field.isWhole() && !source.widensHalf &&
-                     !source.clearBits && !source.flipBits;
+    source.isPlain = source.field.isWhole() && source.halves == 0b10 &&
+                     !source.widensHalf && !source.clearBits &&
+                     !source.flipBits;
   }
 }
 

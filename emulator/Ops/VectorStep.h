@@ -37,6 +37,8 @@ struct LaneSource {
   Operand operand;
   LaneType type = LaneType::None;
   Field field;
+  /// A dot product's op_sel: which half of the register each half comes from.
+  uint8_t halves = 0b10;
   bool widensHalf = false; ///< v_fma_mix: an f16 where an f32 is computed
   u32 clearBits = 0, flipBits = 0; ///< |x| and -x, on the top dword
   /// If set, these values replace the operand.

@@ -11,12 +11,15 @@ if(NOT DNN_HAVE_LIBFUZZER)
   return()
 endif()
 
-# dnn_add_fuzzer(<name> SOURCES <file>... [LINK <target>...] [RUNS <count>])
+# dnn_add_fuzzer(<name> SOURCES <file>... [LINK <target>...] [RUNS <count>] [MAX_LENGTH <bytes>])
 # SOURCES include the code under test, which has to be instrumented. The corpus is the folder <name>.
 function(dnn_add_fuzzer name)
-  cmake_parse_arguments(ARG "" "RUNS" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "" "RUNS;MAX_LENGTH" "SOURCES;LINK" ${ARGN})
   if(NOT ARG_RUNS)
     set(ARG_RUNS 10000)
+  endif()
+  if(NOT ARG_MAX_LENGTH)
+    set(ARG_MAX_LENGTH 1024)
   endif()
   add_executable(fuzz-${name} ${ARG_SOURCES})
   set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
@@ -30,6 +33,7 @@ function(dnn_add_fuzzer name)
   add_test(NAME fuzz-${name}
     COMMAND fuzz-${name} -seed=1 -runs=${ARG_RUNS} -max_len=1024 -print_funcs=0
             -seed_inputs=${seeds})
+    COMMAND fuzz-${name} -seed=1 -runs=${ARG_RUNS} -max_len=${ARG_MAX_LENGTH} -seed_inputs=${seeds})
 endfunction()
 
 get_target_property(import_sources DNNImport SOURCES)
@@ -60,3 +64,10 @@ set(tuning_sources Config.cpp Database/KeyDistance.cpp Database/Record.cpp
                    Database/TextDatabase.cpp Selection/KeyParser.cpp)
 list(TRANSFORM tuning_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Tuning/)
 dnn_add_fuzzer(perfdb SOURCES PerfDbFuzzer.cpp ${tuning_sources} LINK DNNSelection)
+
+set(loader_sources Loader/CodeObject.cpp Loader/Metadata.cpp Loader/Syntax.cpp Machine/Chip.cpp Machine/Fault.cpp)
+list(TRANSFORM loader_sources PREPEND ${PROJECT_SOURCE_DIR}/emulator/)
+dnn_add_fuzzer(code-object SOURCES CodeObjectFuzzer.cpp ${loader_sources} LINK dnn_llvm MAX_LENGTH 8192)
+target_include_directories(fuzz-code-object PRIVATE ${PROJECT_SOURCE_DIR}/emulator)
+target_compile_options(fuzz-code-object PRIVATE -O0)
+set_target_properties(fuzz-code-object PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

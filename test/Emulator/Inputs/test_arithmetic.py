@@ -78,6 +78,7 @@ class Arithmetic(unittest.TestCase):
         self.assertFalse(wrong)
 
     def test_targets(self):
+        self.assertGreater(self.count, 200)
         others = [("gfx1151",), ("gfx1100", "-mwavefrontsize64")]
         for target, *flags in [*((t,) for t in TARGETS), *others]:
             module = Module("arithmetic.c", target, *EXACT, *flags)

@@ -82,6 +82,20 @@ class Waves(unittest.TestCase):
         self.assertEqual(out.read(), [11, 12, 13, 14, 15, 16, 1, 1, 1, 1, 0, 0])
         self.assertEqual(counters["global_bytes"], 24 + 40)
 
+    @on_each_target
+    def test_indexed_registers(self, module):
+        data = Buffer.of(range(64))
+        module.run("indexedRegisters", data, 5, 21, block=[2])
+        self.assertEqual(data.read(), [i + 16 * (i % 32 == 5) for i in range(64)])
+
+    @on_each_target
+    def test_dot_products(self, module):
+        out = Buffer(4 * 32)
+        module.run("dotProducts", out, block=[32])
+        self.assertEqual(
+            out.read(), [1000 + 2 * i + 6 - 6 * i + 3 * i for i in range(32)]
+        )
+
     def test_float8(self):
         flavours = [
             ("gfx942", 0.5, [128]),

@@ -93,6 +93,22 @@ KERNEL flatPointers(GLOBAL u32 *out) {
   exchange((u32 *)&out[THREAD], value + own + shared[THREAD]);
 }
 
+KERNEL indexedRegisters(GLOBAL u32 *data, u32 to, u32 from) {
+  typedef VECTOR(u32, 32) u32x32;
+  u32x32 values = ((GLOBAL u32x32 *)data)[THREAD];
+  values[to] = values[from];
+  ((GLOBAL u32x32 *)data)[THREAD] = values;
+}
+
+KERNEL dotProducts(GLOBAL u32 *data) {
+  typedef VECTOR(f16, 2) f16x2;
+  f16x2 a = {THREAD, 3};
+  data[THREAD] =
+      __builtin_amdgcn_fdot2(a, -a.yx,
+                             __builtin_amdgcn_fdot2(a, (f16x2)2, 1000, 0), 0) +
+      __builtin_amdgcn_udot4(THREAD * 0x101, 0xff000201, 0, 0);
+}
+
 KERNEL buffers(GLOBAL u32 *in, GLOBAL u32 *out, u32 bytes) {
   u32x4 loaded = __builtin_amdgcn_raw_buffer_load_b128(BUFFER(in, bytes),
                                                        16 * THREAD, 0, 0);
