@@ -31,9 +31,8 @@ function(dnn_add_fuzzer name)
   file(GLOB seeds CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*)
   list(JOIN seeds "," seeds)
   add_test(NAME fuzz-${name}
-    COMMAND fuzz-${name} -seed=1 -runs=${ARG_RUNS} -max_len=1024 -print_funcs=0
+    COMMAND fuzz-${name} -seed=1 -runs=${ARG_RUNS} -max_len=${ARG_MAX_LENGTH} -print_funcs=0
             -seed_inputs=${seeds})
-    COMMAND fuzz-${name} -seed=1 -runs=${ARG_RUNS} -max_len=${ARG_MAX_LENGTH} -seed_inputs=${seeds})
 endfunction()
 
 get_target_property(import_sources DNNImport SOURCES)
