@@ -79,30 +79,39 @@ class Partition:
             else:
                 self._free.add(node)
 
+        # An epilogue comes first, where a node could also join a later group.
         for anchor in anchors:
-            self._keep(self._grow(Group(anchor, [anchor, *_get_parts(anchor)])))
+            self.groups.append(Group(anchor, [anchor, *_get_parts(anchor)]))
+            self._take_readers(self.groups[-1])
+        for group in self.groups:
+            self._take_producers(group)
         for node in graph.nodes:
             if node in self._free:
-                group = self._grow(Group(None, [node]))
+                group = Group(None, [])
+                self._take(group, node)
+                self._take_readers(group)
+                self._take_producers(group)
                 if len(group.nodes) > 1:
-                    self._keep(group)
+                    self.groups.append(group)
+                else:
+                    self._free.add(node)
+        for group in self.groups:
+            group.nodes.sort(key=self._order.__getitem__)
         self.refusals |= dict.fromkeys(self._free, "there is nothing to fuse it with")
-
-    def _keep(self, group: Group) -> None:
-        group.nodes.sort(key=self._order.__getitem__)
-        self._free.difference_update(group.nodes)
-        self.groups.append(group)
 
     def _can_take(self, group: Group, node: Node, like: Node) -> bool:
         return (
             node in self._free
-            and node not in group.nodes
             and len(group.nodes) < _MOST_NODES
             and node.meta["val"].shape == like.meta["val"].shape
         )
 
-    def _grow(self, group: Group) -> Group:
-        # Readers, in order, up to the first that cannot join.
+    def _take(self, group: Group, node: Node) -> None:
+        self._free.remove(node)
+        group.nodes.append(node)
+
+    def _take_readers(self, group: Group) -> None:
+        """Take them in order, up to the first that cannot join."""
         while readers := [
             (user, node)
             for node in group.nodes
@@ -111,15 +120,15 @@ class Partition:
         ]:
             user, node = min(readers, key=lambda pair: self._order[pair[0]])
             if not self._can_take(group, user, node):
-                break
-            group.nodes.append(user)
+                return
+            self._take(group, user)
 
-        # Then producers that nothing else reads. The list grows while it is walked.
+    def _take_producers(self, group: Group) -> None:
+        """Take those that nothing else reads, and then theirs as the list grows."""
         for node in group.nodes:
             if node is group.anchor and node.target not in REDUCTIONS:
                 continue
             for source in node.all_input_nodes:
                 like = source if node is group.anchor else node
                 if list(source.users) == [node] and self._can_take(group, source, like):
-                    group.nodes.append(source)
-        return group
+                    self._take(group, source)

@@ -19,7 +19,7 @@ class Block(nn.Module):
         self.main = nn.Sequential(
             nn.Conv2d(4, 8, 3, 2, 1, bias=False), nn.BatchNorm2d(8)
         )
-        self.skip = nn.Conv2d(4, 8, 1, 2)
+        self.skip = nn.Sequential(nn.Conv2d(4, 8, 1, 2), nn.Tanh())
         self.head = nn.Linear(8, 3)
         for tensor in (*self.main[1].parameters(), *list(self.main[1].buffers())[:2]):
             nn.init.uniform_(tensor, 0.5, 1.5)
@@ -63,7 +63,7 @@ class BackendTest(unittest.TestCase):
             self.chains(),
             [
                 "convolution eval_batch_norm add relu",
-                "convolution",
+                "convolution tanh",
                 "max_pool2d_with_indices",
                 "mean",
                 "addmm",
