@@ -23,6 +23,9 @@ static void addFormPasses(OpPassManager &passes, const Target &target) {
   for (const Multiplier &multiplier : target.multipliers)
     if (multiplier.m > int(options.packedChannels))
       options.packedChannels = multiplier.m;
+  // Measured on Hopper, stores that fill half a sector cost more than idle
+  // products.
+  options.joinPhases = !target.isAMD();
   passes.addPass(createCanonicalizerPass());
   passes.addPass(createOutline());
   passes.addPass(createAssignKeys());

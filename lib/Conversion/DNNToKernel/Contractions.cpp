@@ -142,9 +142,10 @@ int64_t invertModulo(int64_t a, int64_t modulus) {
 class ConvRewriter {
 public:
   ConvRewriter(OpBuilder &builder, const Unit &unit, const ConvProblem &conv,
-               int64_t packedChannels)
+               ContractOptions options)
       : form(builder, unit), unit(unit), conv(conv), window(conv.window),
-        perPack(chooseGroupsPerPack(conv, packedChannels)) {}
+        perPack(chooseGroupsPerPack(conv, options.packedChannels)),
+        joinPhases(options.joinPhases) {}
 
   void rewrite() {
     if (perPack < conv.groups)
@@ -234,23 +235,37 @@ private:
     indexWindows(addLoops('k', outputSize()), taps);
   }
 
+  /// The strided axes whose phases become columns of one tile: to fill it where
+  /// channels are few, or to store neighbouring pixels together.
+  SmallVector<bool> chooseJoinedAxes() const {
+    SmallVector<bool> joined;
+    bool all = true;
+    for (auto [stride, dilation, size] :
+         llvm::zip(window.strides, window.dilations, window.size)) {
+      joined.push_back(stride > 1 && dilation == 1 && size >= stride);
+      all &= joined.back() || stride == 1;
+    }
+    if (perPack == 1 && conv.inputsPerGroup() < kFewChannels && all)
+      return joined;
+    if (perPack == 1 && joinPhases &&
+        unit.outputs.front().strides.back() == 1 &&
+        window.dilations.back() == 1 &&
+        (window.strides.back() == 2 || joined.back()))
+      joined.back() = true;
+    else
+      joined.assign(joined.size(), false);
+    return joined;
+  }
+
   /// Pixel t * stride + e of dx sums only the taps that suit its phase e, so no
   /// zeros are stuffed and no two workgroups write one pixel.
   void addBackwardDataLoops() {
-    // With few channels, the phases fill the tile's columns instead.
-    bool phasesAreColumns =
-        perPack == 1 && conv.inputsPerGroup() < kFewChannels &&
-        llvm::all_of(
-            llvm::seq(window.rank()),
-            [&](unsigned axis) {
-              return window.strides[axis] == 1 ||
-                     (window.dilations[axis] == 1 &&
-                      window.size[axis] >= window.strides[axis]);
-            });
+    SmallVector<bool> joined = chooseJoinedAxes();
     Loops phases, steps;
-    for (auto [extent, stride] : llvm::zip(inputSize(), window.strides))
+    for (auto [extent, stride, join] :
+         llvm::zip(inputSize(), window.strides, joined))
       phases.push_back(stride == 1 ? form.getZero()
-                                   : form.addLoop(phasesAreColumns ? 'n' : 'b',
+                                   : form.addLoop(join ? 'n' : 'b',
                                                   std::min(stride, extent)));
     AffineExpr n = addBatch('m');
     for (auto [extent, stride] : llvm::zip(inputSize(), window.strides))
@@ -259,7 +274,7 @@ private:
     indexChannels(n, c, addOutputChannels('k'));
     for (unsigned axis = 0; axis < window.rank(); ++axis) {
       x.axes.push_back(steps[axis] * window.strides[axis] + phases[axis]);
-      if (phasesAreColumns && window.strides[axis] > 1)
+      if (joined[axis])
         addSharedTaps(axis, steps[axis], phases[axis]);
       else
         addPhaseTaps(axis, steps[axis], phases[axis]);
@@ -298,6 +313,7 @@ private:
   const ConvProblem &conv;
   const Window &window;
   int64_t perPack;
+  bool joinPhases;
   /// The loop over packs of groups; null if there is only one.
   AffineExpr pack;
   Indexing x, w, y;
@@ -330,8 +346,8 @@ void rewriteGemm(OpBuilder &builder, const Unit &unit, GemmOp gemm) {
 } // namespace
 
 void dnn::rewriteAsContract(OpBuilder &builder, const Unit &unit,
-                            int64_t packedChannels) {
+                            ContractOptions options) {
   if (std::optional<ConvProblem> conv = ConvProblem::of(unit.anchor))
-    return ConvRewriter(builder, unit, *conv, packedChannels).rewrite();
+    return ConvRewriter(builder, unit, *conv, options).rewrite();
   rewriteGemm(builder, unit, cast<GemmOp>(unit.anchor));
 }

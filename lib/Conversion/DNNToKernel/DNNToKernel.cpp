@@ -75,9 +75,9 @@ SmallVector<Value, 2> findInputs(ValueRange roots, Operation *anchor,
 class EntryConverter {
 public:
   EntryConverter(func::FuncOp entry, const Boundary &boundary,
-                 SymbolTable &symbols, int64_t packedChannels)
-      : entry(entry), boundary(boundary), symbols(symbols),
-        packedChannels(packedChannels), builder(entry) {}
+                 SymbolTable &symbols, ContractOptions options)
+      : entry(entry), boundary(boundary), symbols(symbols), options(options),
+        builder(entry) {}
 
   LogicalResult convert() {
     if (!entry.getBody().hasOneBlock())
@@ -230,7 +230,7 @@ private:
     std::optional<ConvProblem> conv =
         unit.anchor ? ConvProblem::of(unit.anchor) : std::nullopt;
     if (conv ? !suitsReduceForm(*conv) : isa_and_nonnull<GemmOp>(unit.anchor)) {
-      rewriteAsContract(builder, unit, packedChannels);
+      rewriteAsContract(builder, unit, options);
       return success();
     }
     return rewriteAsReduce(builder, unit);
@@ -239,7 +239,7 @@ private:
   func::FuncOp entry;
   const Boundary &boundary;
   SymbolTable &symbols;
-  int64_t packedChannels;
+  ContractOptions options;
   OpBuilder builder;
   BufferMap buffers;
   /// The memref of each result, and of each value that a unit writes into one.
@@ -261,7 +261,8 @@ struct ConvertDNNToKernelPass
     for (func::FuncOp entry : entries) {
       FailureOr<Boundary> boundary = Boundary::of(entry);
       if (failed(boundary) ||
-          failed(EntryConverter(entry, *boundary, symbols, packedChannels)
+          failed(EntryConverter(entry, *boundary, symbols,
+                                {packedChannels, joinPhases})
                      .convert()))
         return signalPassFailure();
     }

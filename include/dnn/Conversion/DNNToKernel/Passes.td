@@ -15,7 +15,10 @@ def ConvertDNNToKernel : Pass<"convert-dnn-to-kernel", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"packedChannels", "packed-channels", "unsigned", "32",
-           "The channels to aim for when small groups share a tile">];
+           "The channels to aim for when small groups share a tile">,
+    Option<"joinPhases", "join-phases", "bool", "false",
+           "Give one tile the stride phases that interleave in dx's rows, "
+           "spending products on zeros to store whole sectors">];
   let dependentDialects = ["::dnn::kernel::KernelDialect", "::mlir::arith::ArithDialect",
                            "::mlir::math::MathDialect"];
 }

@@ -74,10 +74,15 @@ Value convertScalar(OpBuilder &builder, Location loc, Value value, Type type);
 
 // The rewrites. Each builds at the builder's place, and diagnoses its failure.
 
+/// The options of `convert-dnn-to-kernel` of the same names.
+struct ContractOptions {
+  int64_t packedChannels;
+  bool joinPhases;
+};
+
 /// Convolutions and GEMM, into kernel.contract.
-/// Small groups share a tile of about `packedChannels`.
 void rewriteAsContract(OpBuilder &builder, const Unit &unit,
-                       int64_t packedChannels);
+                       ContractOptions options);
 /// Whether `conv` has too few channels in a group to be a contraction.
 bool suitsReduceForm(const ConvProblem &conv);
 /// Everything else, and the convolutions that suit it, into kernel.reduce.

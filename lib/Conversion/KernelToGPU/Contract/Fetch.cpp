@@ -8,7 +8,7 @@
 using namespace dnn;
 using namespace dnn::contract;
 
-constexpr int kCacheLineBytes = 128;
+constexpr int kCacheLineBytes = 128, kSectorBytes = 32;
 /// The most elements of a block with one row, and with several.
 constexpr int kLongestRow = 160, kLargestBlock = 80;
 
@@ -90,34 +90,60 @@ private:
 
 } // namespace
 
-/// The cache lines that one load of a wave touches, on average over a few
-/// lanes' worth of alignment, when its lanes run along the rows or along the
-/// depth.
-static double linesPerLoad(const Tile &tile, Side side,
-                           const FetchBlock &block) {
-  const Tiling &tiling = tile.tiling;
+/// The byte offset of an element of the first tile's first step.
+static int64_t byteAt(const Tiling &tiling, Side side, int row, int depth) {
   const Factor &factor = tiling.contraction->factors[side];
+  Point extents = tiling.maxExtents(), point(extents.size());
+  tiling.axes[side].locate(row, extents, point);
+  tiling.depthAxis.locate(depth, extents, point);
+  return access(factor.view, point).offset.constant() * bytesOf(factor.type);
+}
+
+/// Where each lane of a wave has its block.
+static SmallVector<int64_t> laneBytes(const Tiling &tiling, Side side,
+                                      const FetchBlock &block) {
   int lanes = tiling.contraction->target.waveSize;
   int along = std::min<int>(
       lanes,
       llvm::PowerOf2Ceil(block.lanesAlongRows ? std::max(128 / block.rows, 1)
                                               : tiling.depth / block.depth));
-  Point extents = tiling.maxExtents(), point(extents.size());
-  std::set<int64_t> lines, shiftedLines;
+  SmallVector<int64_t> bytes;
   for (int lane = 0; lane < lanes; ++lane) {
     int row = block.lanesAlongRows ? lane % along : lane / along;
     int depth = block.lanesAlongRows ? lane / along : lane % along;
-    tiling.axes[side].locate(row * block.rows, extents, point);
-    tiling.depthAxis.locate(depth * block.depth % tiling.depth, extents, point);
-    int64_t byte =
-        access(factor.view, point).offset.constant() * bytesOf(factor.type);
-    lines.insert(llvm::divideFloorSigned(byte, kCacheLineBytes));
-    shiftedLines.insert(
-        llvm::divideFloorSigned(byte + kCacheLineBytes / 2, kCacheLineBytes));
+    bytes.push_back(byteAt(tiling, side, row * block.rows,
+                           depth * block.depth % tiling.depth));
   }
-  return (3.0 * std::min(lines.size(), shiftedLines.size()) +
-          std::max(lines.size(), shiftedLines.size())) /
-         4;
+  return bytes;
+}
+
+/// How many aligned units hold a byte at some lane's start plus some offset.
+static int unitsTouched(ArrayRef<int64_t> starts, ArrayRef<int64_t> offsets,
+                        int unit) {
+  SmallVector<int64_t> units;
+  for (int64_t start : starts)
+    for (int64_t offset : offsets)
+      units.push_back(llvm::divideFloorSigned(start + offset, unit));
+  llvm::sort(units);
+  return llvm::unique(units) - units.begin();
+}
+
+/// The cache lines that one load of a wave touches; it is often not aligned.
+static double linesPerLoad(ArrayRef<int64_t> starts) {
+  auto [fewer, more] =
+      std::minmax({unitsTouched(starts, 0, kCacheLineBytes),
+                   unitsTouched(starts, kCacheLineBytes / 2, kCacheLineBytes)});
+  return (3.0 * fewer + more) / 4;
+}
+
+static double sectorBytesOf(const Tiling &tiling, Side side,
+                            const FetchBlock &block, ArrayRef<int64_t> starts) {
+  SmallVector<int64_t> offsets;
+  for (int row = 0; row < block.rows; ++row)
+    for (int depth = 0; depth < block.depth; ++depth)
+      offsets.push_back(byteAt(tiling, side, row, depth) - starts.front());
+  return double(kSectorBytes) * unitsTouched(starts, offsets, kSectorBytes) /
+         starts.size();
 }
 
 static FetchBlock measure(Tiling tiling, Side side, int rows, int depth,
@@ -132,9 +158,11 @@ static FetchBlock measure(Tiling tiling, Side side, int rows, int depth,
   IndexContext context;
   Tile tile(tiling, context);
   double lines[2];
+  SmallVector<int64_t> starts[2];
   for (bool alongRows : {false, true}) {
     block.lanesAlongRows = alongRows;
-    lines[alongRows] = linesPerLoad(tile, side, block);
+    starts[alongRows] = laneBytes(tiling, side, block);
+    lines[alongRows] = linesPerLoad(starts[alongRows]);
   }
   block.lanesAlongRows = lines[true] < lines[false] ||
                          (!depthMajor && lines[true] == lines[false]);
@@ -178,6 +206,8 @@ static FetchBlock measure(Tiling tiling, Side side, int rows, int depth,
   block.instructions += cost.instructions + masked / 2.0;
   block.addressRegisters = cost.registers + masked / 4;
   block.cacheLines = block.loads * lines[block.lanesAlongRows];
+  block.sectorBytes =
+      sectorBytesOf(tiling, side, block, starts[block.lanesAlongRows]);
   return block;
 }
 
@@ -190,7 +220,7 @@ static SmallVector<int> periodsOf(const Axis &axis, const Contraction &c) {
     period *= c.extents[loop];
     if (period > kLargestBlock || axis.paddedLoops)
       break;
-    if (!llvm::isPowerOf2_64(period))
+    if (!llvm::isPowerOf2_64(period) || period <= 4)
       periods.push_back(period);
   }
   return periods;
@@ -235,6 +265,11 @@ SmallVector<FetchBlock> contract::findFetchBlocks(const Tiling &tiling,
       for (int rows = vector; rows >= 2; rows /= 2)
         consider(rows, width, true);
   }
+  // Joined stride phases make both axes periodic.
+  for (int rows : periodsOf(tiling.axes[side], c))
+    for (int depth : depthPeriods)
+      if (llvm::isPowerOf2_32(rows))
+        consider(std::max(4 * rows, vector), depth, false);
   consider(1, tiling.depth, true);
   return blocks;
 }
@@ -254,7 +289,7 @@ std::optional<Fetch> Fetch::choose(const Tiling &tiling, Side side,
   std::optional<Fetch> best;
   double bestCost = 0;
   for (const FetchBlock &block : blocks) {
-    if (tiling.tile[side] % (block.depthMajor ? block.rows : 16))
+    if (tiling.tile[side] % std::lcm(block.rows, block.depthMajor ? 1 : 16))
       continue;
     int rowBlocks = tiling.tile[side] / block.rows,
         depthBlocks = tiling.depth / block.depth;
@@ -278,6 +313,7 @@ std::optional<Fetch> Fetch::choose(const Tiling &tiling, Side side,
     double storeCycles =
         std::max(1.0, block.storeWidth * c.stagedBytes() * c.target.waveSize /
                           (4.0 * c.target.ldsBanks));
+    fetch.sectorBytes = rowBlocks * depthBlocks * block.sectorBytes;
     fetch.issueCycles =
         fetch.slots() * waves * block.instructions * cyclesPerIssue;
     fetch.cacheCycles =

@@ -26,6 +26,8 @@ struct FetchBlock {
   double instructions = 0;
   /// Cache lines that a wave's loads touch.
   double cacheLines = 0;
+  /// Its share of the 32-byte sectors that the wave's loads touch.
+  double sectorBytes = 0;
 
   int stores() const { return rows * depth / storeWidth; }
 };
@@ -54,6 +56,8 @@ struct Fetch {
   bool full = true;
   /// The share of a step that all threads take, in cycles of one CU.
   double issueCycles = 0, cacheCycles = 0;
+  /// What a step asks of L2.
+  double sectorBytes = 0;
 };
 
 /// One thread's share of one step.

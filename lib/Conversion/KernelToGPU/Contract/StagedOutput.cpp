@@ -18,12 +18,15 @@ StagedOutput::StagedOutput(KernelBuilder &b, const Plan &plan)
   // A full-size input is better read in rows too, after staging.
   early = c.op.getOutputs().size() == 1 && Epilogue::readsLittle(c) &&
           (bytesOf(type) == 2 || bytesOf(type) == 4);
+  const Loops &rows = c.factors[Rows].loops;
+  unstaged = plan.storeWidth <= 2 && !rows.empty() &&
+             c.strideOf(c.outputView, rows.back()) <= 4;
   if (!early)
     type = c.accumulator;
   int bytes = bytesOf(type), lineBytes = panelFor(plan.share(Columns) * bytes);
   columns = lineBytes / bytes;
   layout = {true, kRows, lineBytes, bytes, lineBytes};
-  if (early)
+  if (early && !unstaged)
     map = TensorMap::find(c, c.outputView, bytes,
                           {plan.tiling.axes[Columns], columns, true, true},
                           {plan.tiling.axes[Rows], kRows, true, true}, false);
@@ -96,8 +99,12 @@ Index StagedOutput::write(const Tile &tile, ValueRange sums,
                                {b.concat(sums.take_front(2))}});
           sums = sums.drop_front(2);
         }
-      if (early)
+      if (early || unstaged)
         epilogue.compute(fragments);
+      if (unstaged) {
+        epilogue.store(fragments);
+        continue;
+      }
 
       Index buffer =
           buffers +

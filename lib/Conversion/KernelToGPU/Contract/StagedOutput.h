@@ -37,6 +37,9 @@ private:
   /// Whether the epilogue runs before staging, which then moves the output's
   /// type.
   bool early;
+  /// Whether rows continue a lane's two columns in memory, so staging cannot
+  /// help.
+  bool unstaged;
   Type type;
   int columns;
   TileLayout layout;
