@@ -50,21 +50,16 @@ install(FILES $<TARGET_FILE:dnnrt> RENAME libdnnrt.so
         DESTINATION dnngen COMPONENT python EXCLUDE_FROM_ALL)
 
 if(DNN_BUILD_COMPILER)
-  set(tools)
-  foreach(tool dnn-gen dnn-opt dnnemu)
-    if(TARGET ${tool})
-      list(APPEND tools ${tool})
-    endif()
-  endforeach()
+  set(tools dnn-gen dnn-opt dnnemu)
   # They keep finding a shared LLVM where they were built against it.
   set_target_properties(${tools} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  dnn_install_component(compiler ${tools})
+  dnn_install_component(compiler ${tools} dnnemu_headers)
   install(DIRECTORY emulator/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT compiler)
 
   get_property(declared GLOBAL PROPERTY DNN_LIBRARIES)
   set(libraries)
   dnn_collect_linked(libraries ${declared})
-  list(REMOVE_ITEM libraries dnnrt_static dnnrt ${tools})
+  list(REMOVE_ITEM libraries dnnrt_static dnnemu_headers)
   dnn_install_component(libraries ${libraries})
   install(DIRECTORY include/ runtime/include/ ${PROJECT_BINARY_DIR}/include/
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT libraries

@@ -59,8 +59,9 @@ std::string describeOperand(const Operand &operand) {
 
 std::string makeFunctions(const Entry &entry, const std::string &function,
                           const std::string &find) {
-  std::string comment =
-      "/* " + escape(entry.problem.empty() ? entry.name : entry.problem);
+  // A driver line says what the entry does; a whole function would be too much.
+  bool isBrief = !entry.problem.empty() && entry.problem.size() <= 256;
+  std::string comment = "/* " + escape(isBrief ? entry.problem : entry.name);
   std::string parameters, pointers;
   Namer namer;
   for (const Operand &operand : entry.operands) {
