@@ -105,7 +105,7 @@ const Target kTargets[] = {
   {"gfx1151", AMD,    32,  65536,  65536, 32, 256, 1536, 24, 2, 16,  40, 1, 2.90, 0.26, kRdna, None,  0, false, kRdna3},
   {"gfx1200", AMD,    32,  65536,  65536, 32, 256, 1536, 24, 2, 16,  32, 1, 3.13, 0.32, kRdna, OCP,   0, false, kRdna4},
   {"gfx1201", AMD,    32,  65536,  65536, 32, 256, 1536, 24, 2, 16,  64, 1, 2.97, 0.64, kRdna, OCP,   0, false, kRdna4},
-  {"sm_90",   NVIDIA, 32, 232448, 233472, 32, 255,  512,  8, 4, 16, 132, 1, 1.60, 3.00, 0,     OCP,  16, false, kHopper, false, 14},
+  {"sm_90",   NVIDIA, 32, 232448, 233472, 32, 255,  512,  8, 4, 16, 132, 1, 1.98, 3.00, 0,     OCP,  16, false, kHopper, false, 14},
 };
 // clang-format on
 

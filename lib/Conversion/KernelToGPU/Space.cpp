@@ -5,6 +5,8 @@
 #include "dnn/Support/Suggest.h"
 #include "mlir/IR/Operation.h"
 
+#include <set>
+
 using namespace dnn;
 
 static std::array<const Form *, 2> forms() {
@@ -43,6 +45,33 @@ std::vector<Config> Space::ranked() const {
   return configs;
 }
 
+/// The nearest legal config to `start` that keeps the `given` fields, found by
+/// halving or doubling a few of the others.
+static std::optional<Config> repair(const Space &space, const Config &start,
+                                    const Config &given) {
+  constexpr int kMostChanges = 3;
+  std::set<Config> seen = {start}, frontier = seen;
+  for (int changes = 0; changes < kMostChanges; ++changes) {
+    std::set<Config> next;
+    for (const Config &config : frontier)
+      for (llvm::StringRef name : space.fields()) {
+        int64_t value = config.get(name, 1);
+        for (int64_t other : {value / 2, value * 2}) {
+          Config changed = config;
+          changed.set(name, other);
+          if (!other || given.fields.count(std::string_view(name)) ||
+              !seen.insert(changed).second)
+            continue;
+          if (!space.whyIllegal(changed))
+            return changed;
+          next.insert(changed);
+        }
+      }
+    frontier = std::move(next);
+  }
+  return std::nullopt;
+}
+
 llvm::Expected<Config> Space::complete(const Config &partial) const {
   std::vector<llvm::StringRef> own = fields(), all = allFields();
   Config given;
@@ -58,9 +87,9 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
 
   // The given values are laid over each candidate, so they need not be among
   // those that the space would try. Candidates that have them already go first.
-  std::optional<std::string> reason;
-  std::optional<Config> best;
+  std::optional<Config> best, nearest;
   std::pair<int, double> bestScore;
+  int fewest = INT32_MAX;
   for (Config config : enumerate()) {
     int changed = 0;
     for (const auto &[name, value] : given.fields) {
@@ -69,9 +98,10 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
     }
     if (best && changed > bestScore.first)
       continue;
-    if (auto why = changed ? whyIllegal(config) : std::nullopt) {
-      if (!reason)
-        reason = why;
+    if (changed && whyIllegal(config)) {
+      if (changed < fewest)
+        nearest = config;
+      fewest = std::min(fewest, changed);
       continue;
     }
     std::pair score(changed, estimate(config));
@@ -80,8 +110,8 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
       bestScore = score;
     }
   }
-  if (!best)
-    return makeError("the config '{0}' does not fit: {1}", given.str(),
-                     *reason);
-  return *best;
+  if (best || (best = repair(*this, *nearest, given)))
+    return *best;
+  return makeError("the config '{0}' does not fit: {1} (as completed to '{2}')",
+                   given.str(), *whyIllegal(*nearest), nearest->str());
 }

@@ -1,5 +1,6 @@
 // Guesses a plan's time from the resources that a step and a tile occupy.
 
+#include "CostModel.h"
 #include "Lower.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -8,32 +9,15 @@
 using namespace dnn;
 using namespace dnn::contract;
 
-namespace {
-
-/// Bytes that L2 gives one CU in a cycle, and takes from it.
-constexpr double kL2Read = 42, kL2Write = 24;
-/// Cycles from a global load to its data.
-constexpr double kLoadLatency = 900;
-constexpr double kLaunchMicroseconds = 1.5;
-
-/// Resources that work side by side never overlap perfectly.
-double overlapped(std::initializer_list<double> times, double sharpness = 5) {
+double contract::overlapped(std::initializer_list<double> times,
+                            double sharpness) {
   double sum = 0;
   for (double time : times)
     sum += std::pow(time, sharpness);
   return std::pow(sum, 1 / sharpness);
 }
 
-/// Cycles of one CU for a part of a tile's work.
-struct Cost {
-  /// Of the busiest unit: what more resident workgroups cannot hide.
-  double busy;
-  /// From start to end, if nothing else runs.
-  double latency;
-};
-
-/// The steps of an average tile.
-double meanSteps(const Tiling &tiling) {
+double contract::meanSteps(const Tiling &tiling) {
   const Contraction &c = *tiling.contraction;
   Point extents = tiling.maxExtents();
   if (c.trims.empty())
@@ -50,6 +34,22 @@ double meanSteps(const Tiling &tiling) {
   return total / samples / tiling.splits;
 }
 
+namespace {
+
+/// Bytes that L2 gives one CU in a cycle, and takes from it.
+constexpr double kL2Read = 42, kL2Write = 24;
+/// Cycles from a global load to its data.
+constexpr double kLoadLatency = 900;
+constexpr double kLaunchMicroseconds = 1.5;
+
+/// Cycles of one CU for a part of a tile's work.
+struct Cost {
+  /// Of the busiest unit: what more resident workgroups cannot hide.
+  double busy;
+  /// From start to end, if nothing else runs.
+  double latency;
+};
+
 Cost stepCost(const Plan &plan) {
   const Contraction &c = plan.contraction();
   const Tiling &tiling = plan.tiling;
@@ -63,31 +63,10 @@ Cost stepCost(const Plan &plan) {
   bool registers = false;
   for (Side side : kSides) {
     const Feed &feed = plan.feeds[side];
-    double bytes = tiling.tile[side] * depthBytes;
-    // Taps that one thread shares are read once.
-    if (!feed.map)
-      bytes *= std::min(1.0, 4.0 * feed.fetch.block.registers /
-                                 (feed.fetch.block.rows *
-                                  feed.fetch.block.depth * c.stagedBytes()));
-    else if (feed.layout.panelBytes < 128)
-      bytes *= feed.layout.panelBytes == 64 ? 1.15 : 1.6;
-    l2 += bytes / tiling.cluster[1 - side] / kL2Read;
+    l2 += feed.fetch.sectorBytes / kL2Read;
     issue += feed.fetch.issueCycles;
     cache += feed.fetch.cacheCycles;
     registers |= feed.usesRegisters();
-  }
-
-  if (c.usesWarpgroups()) {
-    double reads = tiling.tile[Rows] / 64 * plan.waves[Columns] *
-                   (64 + plan.share(Columns)) * depthBytes / bankBytes;
-    double busy = overlapped({matrix, l2, reads + cache, issue});
-    // A producer has one warp on each scheduler, and its instructions depend on
-    // each other.
-    double produce =
-        (2.5 * issue + (registers ? kLoadLatency : 0)) / plan.fields.producers;
-    double ring = (kLoadLatency + matrix) / (plan.fields.stages - 1);
-    double alone = plan.multipliers() == 1 ? 1.1 * matrix + 60 : matrix + 30;
-    return {busy, overlapped({busy, produce, ring, alone})};
   }
 
   bool lanewise = c.multiplier.kind == MultiplierKind::Lanewise;
@@ -122,14 +101,16 @@ Cost epilogueCost(const Plan &plan, int outputBytes) {
   double busy = elements * outputBytes / kL2Write / 2;
   if (plan.tiling.splits == 1)
     busy = std::max(busy, elements / plan.storeWidth / c.target.waveSize * 4);
-  // A new workgroup also waits for its first loads; a producer has run ahead.
-  return {busy, busy + (c.usesWarpgroups() ? 300 : 2 * kLoadLatency)};
+  // A new workgroup also waits for its first loads.
+  return {busy, busy + 2 * kLoadLatency};
 }
 
 } // namespace
 
 double contract::estimateTime(const Plan &plan) {
   const Contraction &c = plan.contraction();
+  if (c.usesWarpgroups())
+    return estimateWarpgroupTime(plan);
   const Tiling &tiling = plan.tiling;
   const Target &target = c.target;
   int outputBytes =

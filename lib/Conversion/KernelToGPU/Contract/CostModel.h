@@ -1,0 +1,22 @@
+// What the cost models of the two kinds of kernel have in common.
+
+#ifndef DNN_LIB_CONTRACT_COSTMODEL_H
+#define DNN_LIB_CONTRACT_COSTMODEL_H
+
+#include "Plan.h"
+
+namespace dnn::contract {
+
+/// The time of work that runs side by side, and never overlaps perfectly: close
+/// to the longest, the more so the sharper.
+double overlapped(std::initializer_list<double> times, double sharpness = 5);
+
+/// The steps of an average tile.
+double meanSteps(const Tiling &tiling);
+
+/// In microseconds.
+double estimateWarpgroupTime(const Plan &plan);
+
+} // namespace dnn::contract
+
+#endif // DNN_LIB_CONTRACT_COSTMODEL_H
