@@ -39,7 +39,7 @@ def matmul(
     shape: tl.constexpr,
     b_by_columns: tl.constexpr,
 ) -> None:
-    """Compute one tile of c = a b; `shape` is M, N, K, the tile's side and its depth."""
+    """Compute one tile of c = a b; `shape` is M, N, K, tile side and depth."""
     tile: tl.constexpr = shape[3]
     depth: tl.constexpr = shape[4]
     rows = tl.program_id(0) * tile + tl.arange(0, tile)[:, None]
@@ -207,9 +207,8 @@ def main() -> int:
             results.append(check(emulator, kernel, case))
             notable = " ".join(sorted(set(NOTABLE.findall(kernel.asm["amdgcn"]))))
             print(f"{target:8} {case.element:8} {results[-1]}  {notable}", flush=True)
-    print(
-        f"{results.count('exact')} of {len(results)} exact, with Triton {triton.__version__}"
-    )
+    exact = results.count("exact")
+    print(f"{exact} of {len(results)} exact, with Triton {triton.__version__}")
     return 0 if set(results) == {"exact"} else 1
 
 

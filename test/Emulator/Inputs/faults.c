@@ -101,6 +101,19 @@ KERNEL outsideLds(GLOBAL u32 *data, u32 wrong) {
   shared[THREAD + 1000 * wrong] = 1;
 }
 
+KERNEL outsideScratch(GLOBAL u32 *data, u32 wrong) {
+  volatile u32 own[4];
+  own[THREAD == 7 ? 1000 * wrong : 0] = 1;
+}
+
+#ifdef __GFX11__
+KERNEL unequalHalves(GLOBAL u32 *data, u32 wrong) {
+  VECTOR(f16, 16) a = (f16)(THREAD == 18 && wrong);
+  VECTOR(float, 8) zero = 0;
+  data[THREAD] = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, a, zero)[0];
+}
+#endif
+
 KERNEL hangs(volatile GLOBAL u32 *data, u32 wrong) {
   while (data[0] < wrong)
     ;

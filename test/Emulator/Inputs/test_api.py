@@ -10,7 +10,8 @@ from pathlib import Path
 from emulator import HERE, TARGETS, Buffer, HipError, Module, call, code_object, hip
 
 SOURCE = """
-KERNEL __attribute__((amdgpu_flat_work_group_size(1, 256))) mark(GLOBAL u32 *out, u32 stride) {
+KERNEL __attribute__((amdgpu_flat_work_group_size(1, 256)))
+mark(GLOBAL u32 *out, u32 stride) {
   out[(u64)GROUP * stride] = GROUP + 1;
 }
 KERNEL strided(u32 stride) {

@@ -13,13 +13,14 @@ class Faults(unittest.TestCase):
     threads = 128
 
     def check(self, kernel, cause, instruction, lane, targets=TARGETS):
-        """The kernel is clean as written, and faults once it is made wrong."""
+        """Run the kernel as written, then with its fault switched on."""
         for target in targets:
             with self.subTest(target=target):
                 module = Module("faults.c", target)
                 launch = {"block": [self.threads], "lds": 1024}
                 module.run(kernel, Buffer(512), 0, **launch)
-                report = rf"^{cause}.*; in kernel '{kernel}' at \+0x\w+ `{instruction}.*`, .*{lane}$"
+                place = rf"in kernel '{kernel}' at \+0x\w+ `{instruction}.*`"
+                report = f"^{cause}.*; {place}, .*{lane}$"
                 with self.assertRaisesRegex(HipError, report):
                     module.run(kernel, Buffer(512), 1, **launch)
 
@@ -62,6 +63,14 @@ class Faults(unittest.TestCase):
     def test_lds_outside(self):
         self.check(
             "outsideLds", "LDS access outside the workgroup's 1536", STORE, "lane 0"
+        )
+
+    def test_scratch_outside(self):
+        self.check("outsideScratch", "scratch access outside", r"\w+_store", "lane 7")
+
+    def test_wmma_needs_copies(self):
+        self.check(
+            "unequalHalves", "WMMA needs the same", "v_wmma", "lane 18", ["gfx1100"]
         )
 
     def test_wait_counts(self):

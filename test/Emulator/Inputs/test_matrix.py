@@ -28,7 +28,7 @@ KERNEL {name}(GLOBAL u32 *a, GLOBAL u32 *b, GLOBAL u32 *d) {{
 
 
 def encode(value, kind, target):
-    """The bytes of a small integer as an element of that kind."""
+    """Give the bytes of a small integer as an element of that kind."""
     if kind in {"fp8", "bf8"}:
         bits, bias = (3, 7) if kind == "fp8" else (2, 15)
         word = struct.unpack("I", struct.pack("f", abs(value)))[0]
@@ -82,7 +82,7 @@ def read_table(path):
 
 
 def widen(places, factor):
-    """gfx950's deeper instructions: each lane holds `factor` times as many values of k."""
+    """Give each lane `factor` times as many values of k, as gfx950 does."""
     run = sum(lane == 0 for _, _, lane, _, _ in places["A"])
     registers = 1 + max(p[3] for p in places["A"])
     a = [

@@ -96,6 +96,12 @@ class Waves(unittest.TestCase):
             out.read(), [1000 + 2 * i + 6 - 6 * i + 3 * i for i in range(32)]
         )
 
+    def test_only_gfx90a_flushes_matrix_inputs(self):
+        for target, total in [("gfx908", 2**-6), ("gfx90a", 0), ("gfx942", 2**-6)]:
+            out = Buffer(256)
+            Module("waves.c", target).run("subnormalProducts", out)
+            self.assertEqual(out.read("f"), [total] * 64)
+
     def test_float8(self):
         flavours = [
             ("gfx942", 0.5, [128]),

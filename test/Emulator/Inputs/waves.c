@@ -124,6 +124,15 @@ KERNEL float8(GLOBAL float *values, GLOBAL u32 *bytes) {
 }
 #endif
 
+#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__)
+KERNEL subnormalProducts(GLOBAL float *out) {
+  VECTOR(f16, 4) tiny = 0x1p-20, large = 1024;
+  VECTOR(float, 4) zero = 0;
+  out[THREAD] =
+      __builtin_amdgcn_mfma_f32_16x16x16f16(tiny, large, zero, 0, 0, 0)[0];
+}
+#endif
+
 #ifdef __gfx950__
 KERNEL directAndTransposed(GLOBAL u32 *in, GLOBAL u64 *out) {
   typedef VECTOR(i16, 4) i16x4;
