@@ -49,7 +49,7 @@ std::vector<Config> Space::ranked() const {
 /// halving or doubling a few of the others.
 static std::optional<Config> repair(const Space &space, const Config &start,
                                     const Config &given) {
-  constexpr int kMostChanges = 3;
+  constexpr int kMostChanges = 4;
   std::set<Config> seen = {start}, frontier = seen;
   for (int changes = 0; changes < kMostChanges; ++changes) {
     std::set<Config> next;

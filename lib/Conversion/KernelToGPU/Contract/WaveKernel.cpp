@@ -22,7 +22,7 @@ public:
   Values throughRegisters() {
     size_t sumCount = product.zeros().size();
     Values initial = product.zeros();
-    llvm::append_range(initial, load(stepOf(b, tile, 0, 1)));
+    llvm::append_range(initial, load(opaqueStep(0)));
 
     Values results = b.loop(
         tile.steps, initial, [&](const Index &count, ValueRange carried) {
@@ -31,20 +31,17 @@ public:
           // With two stages, the one barrier also frees the stage before.
           if (plan.fields.stages == 1 && tile.steps.max() > 1)
             b.barrier();
-          store(stepOf(b, tile, count), loaded, stage);
+          store(opaqueStep(count), loaded, stage);
           b.barrier();
 
           Values next(loaded);
           Predicate more = Predicate::inRange(count + 1, tile.steps);
           if (plan.fields.interleave && !more.isNever()) {
             // One basic block, at the price of fetching the last step twice.
-            next = load(b.index(
-                b.i32(tile.firstStep + minOf(count + 1, tile.steps - 1)), 0,
-                tile.lastStep, true));
+            next = load(opaqueStep(minOf(count + 1, tile.steps - 1)));
           } else if (!more.isNever()) {
             next = b.ifElse(
-                b.condition(more),
-                [&] { return load(stepOf(b, tile, count + 1)); },
+                b.condition(more), [&] { return load(opaqueStep(count + 1)); },
                 [&] { return next; });
           }
           Values sums = product.accumulate(carried.take_front(sumCount), stage);
@@ -81,6 +78,13 @@ public:
   }
 
 private:
+  /// A step of which nothing is known, so that all steps make the same loads
+  /// and one iteration can store what another has loaded.
+  Index opaqueStep(const Index &count) {
+    return b.index(b.i32(minOf(tile.firstStep + count, tile.lastStep)), 0,
+                   tile.lastStep, true);
+  }
+
   Index stageAt(const Index &count) const {
     return shared + count % plan.fields.stages * plan.stageBytes;
   }
@@ -130,10 +134,8 @@ private:
   /// free of vector instructions.
   void copy(const Index &count) {
     bool masked = tile.steps.min() < 16;
-    Index step =
-        masked ? stepOf(b, tile, count, plan.fields.stages)
-               : b.index(b.i32(tile.firstStep + minOf(count, tile.steps - 1)),
-                         0, tile.lastStep, true);
+    Index step = masked ? stepOf(b, tile, count, plan.fields.stages)
+                        : opaqueStep(minOf(count, tile.steps - 1));
     Predicate wanted =
         masked ? Predicate::inRange(count, tile.steps) : Predicate();
     for (Side side : kSides) {
