@@ -1,4 +1,5 @@
 // The cost model of the reduce form: instructions, cache traffic and latency.
+// Its constants were fitted to timings on sm_90.
 
 #include "Reduce.h"
 
@@ -14,12 +15,14 @@ namespace {
 
 constexpr double kLineBytes = 128, kSectorBytes = 32;
 /// Microseconds from a load to its data, and to start and end a workgroup.
-constexpr double kLoadLatency = 0.6, kWorkgroupLatency = 0.5;
+constexpr double kLoadLatency = 0.35, kWorkgroupLatency = 0.25;
 /// Microseconds between the starts of two workgroups, on the whole chip.
-constexpr double kDispatchTime = 1e-3;
+constexpr double kDispatchTime = 7e-4;
 /// The second-level cache: its rate over memory's, and what one CU draws from
 /// it in a cycle.
-constexpr double kL2Speedup = 1.8, kL2BytesPerCycle = 48;
+constexpr double kL2Speedup = 2.2, kL2BytesPerCycle = 44;
+/// What a stored byte costs that cache, over a loaded one.
+constexpr double kStoreWeight = 1.5;
 
 struct Interval {
   int64_t low, high;
@@ -214,7 +217,9 @@ static double unitsTouched(const Nest::Operand &operand, int accessBytes,
     else
       pieces *= spread.count;
   }
-  return pieces * std::max(span / unitBytes, 1.0);
+  // A long piece that ends within a unit seldom starts on one.
+  bool straddles = span > unitBytes && std::fmod(span, unitBytes) != 0;
+  return pieces * (std::max(span / unitBytes, 1.0) + 1.5 * straddles);
 }
 
 /// The bytes that one workgroup draws from the second-level cache.
@@ -270,7 +275,7 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
     // Narrow accesses keep fewer bytes in flight.
     int width = isTerm && schedule.stage ? kVectorBytes : traffic.accessBytes;
     compulsory +=
-        operand.bytes() * (1 + 0.05 * (double(kVectorBytes) / width - 1));
+        operand.bytes() * (1 + 0.025 * (double(kVectorBytes) / width - 1));
     double accesses = traffic.accesses * schedule.repeat * waves *
                       (isTerm ? double(schedule.steps * schedule.unroll)
                               : 1.0 / schedule.meetings);
@@ -281,16 +286,16 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
                                    : unitsTouched(operand, traffic.accessBytes,
                                                   wave, kLineBytes));
     if (i >= nest.termCount + nest.inputCount)
-      drawn += accesses * kSectorBytes *
+      drawn += accesses * kStoreWeight * kSectorBytes *
                unitsTouched(operand, traffic.accessBytes, wave, kSectorBytes);
   }
   cacheCycles += 2 * schedule.stagedBytes / kLineBytes;
 
   double instructions = instructionsPerThread(nest, schedule, cost);
   double lanesPerCycle = target.simdsPerCU * (target.waveSize == 64 ? 16 : 32);
-  int resident = std::max(target.residentWorkgroups(
-                              schedule.threads, cost.registers(nest, schedule),
-                              schedule.stagedBytes),
+  int registers = cost.registers(nest, schedule);
+  int resident = std::max(target.residentWorkgroups(schedule.threads, registers,
+                                                    schedule.stagedBytes),
                           1);
   // A CU also limits how many workgroups it holds, however small.
   resident = std::min(resident, 32);
@@ -298,9 +303,11 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
   double collecting = (schedule.meetings > 1) * 60 +
                       (schedule.meetings - 1) * schedule.accumulators() * 6 +
                       std::log2(schedule.shuffled) * 30;
-  double life = kWorkgroupLatency +
-                kLoadLatency * (schedule.stage ? 1.2 : schedule.steps) +
-                (2 * instructions + collecting) * cycle;
+  // The wave that holds a ragged end takes both of its branches.
+  double waits = (schedule.stage ? 1.2 : schedule.steps) +
+                 schedule.endsRagged(nest, schedule.reduced);
+  double life = kWorkgroupLatency + kLoadLatency * waits +
+                (1.5 * instructions + collecting) * cycle;
 
   double limits[] = {
       compulsory / memoryRate,
@@ -308,22 +315,23 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
                drawn * busiest / kL2BytesPerCycle * cycle),
       cacheCycles * busiest * cycle,
       groups * kDispatchTime,
-      instructions * schedule.threads * busiest / lanesPerCycle * cycle / 0.8,
+      instructions * schedule.threads * busiest / lanesPerCycle * cycle * 1.1,
       life * (rounds + std::ceil(rounds) + std::max(1 - rounds, 0.0)) / 2};
   // The limits overlap, but never perfectly.
-  double cubes = 0;
+  double powers = 0;
   for (double limit : limits)
-    cubes += limit * limit * limit;
+    powers += std::pow(limit, 4);
   // Few large workgroups on a CU load together and then compute together.
-  double lockstep = rounds > 1 ? 0.15 / resident + 1 / (resident * waves) : 0;
-  double time = 1 + std::cbrt(cubes) * (1 + lockstep);
+  double lockstep = rounds > 1 ? 0.06 / resident + 0.5 / (resident * waves) : 0;
+  double bulk = 0.03 * std::pow(registers / 128.0, 2);
+  double time = 0.25 + std::pow(powers, 0.25) * (1 + lockstep + bulk);
 
   if (schedule.split > 1) {
     double partials = double(schedule.parallel.count) *
                       schedule.parallel.points * schedule.split *
                       nest.accumulatorWords * 4;
-    time += (target.isAMD() ? 4 : 1.4) + 3 * partials / memoryRate +
-            schedule.split * 2e-4;
+    time += (target.isAMD() ? 4 : 1.05) + 2 * partials / memoryRate +
+            schedule.split * 4e-4;
   }
   return time;
 }

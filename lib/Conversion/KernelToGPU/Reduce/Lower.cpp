@@ -462,13 +462,16 @@ void reduce::lower(const KernelSite &site, const Config &config) {
   Schedule schedule(nest, parameters, site.target);
   std::unique_ptr<KernelBuilder> b =
       KernelBuilder::create(site, schedule.threads);
+  Lowering(*b, nest, schedule).run();
   // Left alone, ptxas aims for full occupancy and issues loads a few at a time.
   if (!site.target.isAMD()) {
     int registers = TileCost(nest, schedule).registers(nest, schedule);
     b->setResidentWorkgroups(std::clamp(
         site.target.residentWorkgroups(schedule.threads, registers * 9 / 8, 0),
         1, 16));
+    // A copy or a maximum stays in 16 bits, which this would hide.
+    if (nest.op.getCombiner() == kernel::Combiner::Sum)
+      widenFromWords(*b, b->ops.getInsertionBlock()->getParentOp());
   }
-  Lowering(*b, nest, schedule).run();
   b->finish();
 }

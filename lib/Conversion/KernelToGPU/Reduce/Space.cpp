@@ -15,6 +15,8 @@ namespace {
 /// offered, since compile time follows it.
 constexpr int64_t kMostPoints = 4096, kOfferedPoints = 1600;
 constexpr int64_t kMostStagedBytes = 32768, kMostMeetings = 32;
+/// A reduction of no more than this is small, and stays one launch.
+constexpr double kOneLaunchBytes = 256 << 10;
 /// How many configs are offered.
 constexpr size_t kOffered = 32;
 
@@ -188,7 +190,11 @@ Choices ReduceSpace::laneChoices(const Schedule &tiled, int64_t threads) const {
 Choices ReduceSpace::splitChoices(const Schedule &schedule,
                                   const TileCost &cost) const {
   Choices choices = {1};
-  if (nest.partLoop || !nest.canSplit || schedule.steps == 1)
+  double bytes = 0;
+  for (const Nest::Operand &term : nest.terms())
+    bytes += term.bytes();
+  if (nest.partLoop || !nest.canSplit || schedule.steps == 1 ||
+      bytes <= kOneLaunchBytes)
     return choices;
   int64_t resident = target.residentWorkgroups(
       schedule.threads, cost.registers(nest, schedule), 0);
@@ -251,7 +257,9 @@ void ReduceSpace::addLayouts(const Schedule &tiled, const TileCost &cost,
   for (int64_t threads : {64, 128, 256, 512, 1024}) {
     parameters.threads = threads;
     for (int64_t lanes : laneChoices(tiled, threads)) {
-      if (lanes == 1 ? threads > 256 : lanes * 128 < threads)
+      bool mostlyIdle =
+          threads > 64 && threads >= 2 * lanes * tiled.parallel.count;
+      if (mostlyIdle || (lanes == 1 ? threads > 256 : lanes * 128 < threads))
         continue;
       parameters.lanes = lanes;
       int64_t share = divideCeilSigned(tiled.reduced.count, lanes);

@@ -66,6 +66,10 @@ private:
   std::map<std::pair<Index, std::vector<Predicate::Check>>, unsigned> groupOf;
 };
 
+/// Widens each loaded bf16 in `kernel` by one shift or mask of its word. The
+/// PTX back end would take two instructions for every other element.
+void widenFromWords(KernelBuilder &b, Operation *kernel);
+
 } // namespace dnn::reduce
 
 #endif // DNN_CONVERSION_KERNELTOGPU_REDUCE_TRANSFERS_H
