@@ -178,7 +178,8 @@ Expected<RunResult> runEntry(const Job &job, const Target &target,
   bool emulated = device.getInfo().emulated;
   bool counters = options.counters && device.findSymbol("dnnemu_version");
   if (emulated) {
-    double seconds = estimateEmulationSeconds(function, target, batch);
+    int runs = options.verify ? 2 + counters : 1;
+    double seconds = runs * estimateEmulationSeconds(function, target, batch);
     result.countersSampled = counters && !options.verify &&
                              options.outputs.empty() &&
                              seconds > kMaxCountingSeconds;

@@ -29,8 +29,10 @@ static bool isMeantAsCommand(llvm::ArrayRef<std::string> words, bool bare) {
   case BaseKind::OtherOperator:
     return !bare || (flagFollows && flags > 1);
   case BaseKind::Unknown:
-    return flagFollows &&
-           (!bare || (flags > 2 && !suggestBase(words.front()).empty()));
+    if (!bare || !flagFollows)
+      return flagFollows;
+    return (flags > 2 || (words.size() > 2 && llvm::isDigit(words[2][0]))) &&
+           !suggestBase(words.front()).empty();
   }
   llvm_unreachable("unknown kind of base");
 }
@@ -146,6 +148,13 @@ static bool startsCommand(StringRef line) {
              llvm::isSpace)) == BaseKind::Supported;
 }
 
+/// Whether `line` starts as "-k 64" or "--in_h 7" does.
+static bool startsWithFlag(StringRef line) {
+  auto [flag, rest] = line.split(' ');
+  return isFlag(flag) && llvm::isAlpha(flag.back()) && !rest.empty() &&
+         (flag.size() == 2 || flag.starts_with("--"));
+}
+
 Error ProblemSet::addFile(InputFile &file, LineClaim claim) {
   StringRef name = file.getName();
   size_t takenBefore = takenCount;
@@ -153,9 +162,17 @@ Error ProblemSet::addFile(InputFile &file, LineClaim claim) {
   std::string storage, pending; // `pending` is a command being continued.
   size_t first = 0;             // The line that it starts on.
 
+  bool afterCommand = false;
+
   auto flush = [&] {
+    size_t taken = takenCount;
+    if (afterCommand && startsWithFlag(pending))
+      warn("this looks like the rest of the command above, but is not read as "
+           "such; if it is, end that line with a backslash",
+           name + ":" + Twine(first));
     if (!pending.empty())
       addLine(StringRef(pending).trim(), name + ":" + Twine(first), inDatabase);
+    afterCommand = takenCount != taken;
     pending.clear();
   };
   auto visitLine = [&](const InputFile::Line &line) {
