@@ -18,8 +18,8 @@ namespace {
 
 /// A candidate is checked on about this many elements, which keeps the device
 /// waiting for a few milliseconds. The reference's work is capped as well.
-constexpr double kSampledElements = 20'000;
-constexpr double kWorkOfAnyElement = 100, kMaxReferenceWork = 2e9;
+constexpr double kSampledElements = 50'000;
+constexpr double kWorkOfAnyElement = 100, kMaxReferenceWork = 1e9;
 
 /// Calls `use` with the unit of `key`, in a fresh context.
 template <typename Use>

@@ -5,8 +5,8 @@
 // Every key rebuilds its unit: `db check` gets as far as the generator's version.
 // RUN: sed -n 's/.*dnn.key = "\([^"]*\)".*/target=gfx942 key=\1 cus=304 config=a=1 workspace=0 device=x origin=modelled generator=0/p' %t.mlir > %t.txt
 // RUN: not dnn-gen db check %t.txt | FileCheck %s --check-prefix=REBUILT
-// REBUILT-COUNT-7: stale:
-// REBUILT-NEXT: 7 records, 7 faults
+// REBUILT-COUNT-8: stale:
+// REBUILT-NEXT: 8 records, 8 faults
 
 // CHECK{LITERAL}: "v1/conv.f16.NHWC/conv([2x8x9x9]f16:NHWC,[4x8x3x3]f16:NHWC;acc_type=f32,pad=[1,1],strides=[2,2])[2x4x5x5]f16/out(%2:NHWC)"
 func.func private @conv(%x: tensor<2x8x9x9xf16> {dnn.layout = "NHWC"},
@@ -62,6 +62,15 @@ func.func private @loss(%x: tensor<7xf16>, %t: tensor<7xf16>) -> tensor<f16> {
 // CHECK{LITERAL}: "v1/elementwise.i8//out([2x3x4]i8::NWC)"
 func.func private @copy(%x: tensor<2x3x4xi8>) -> (tensor<2x3x4xi8> {dnn.layout = "NWC"}) {
   return %x : tensor<2x3x4xi8>
+}
+
+// Equal constants are one.
+// CHECK{LITERAL}: "v1/elementwise.f32/arith.constant(;value=2.000000e+00:f32)[3]f32|math.fma([3]f32,%0,%0)/out(%2)"
+func.func private @constants(%x: tensor<3xf32>) -> tensor<3xf32> {
+  %a = arith.constant dense<2.0> : tensor<3xf32>
+  %b = arith.constant dense<2.0> : tensor<3xf32>
+  %y = math.fma %x, %a, %b : tensor<3xf32>
+  return %y : tensor<3xf32>
 }
 
 // CHECK: func.func @entry

@@ -5,6 +5,7 @@
 #include "dnn/Support/Error.h"
 #include "dnn/Tuning/Key.h"
 #include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/StringExtras.h"
@@ -108,8 +109,17 @@ private:
   /// Depth first, so that the order of the ops in the block plays no part.
   void printProducers(Operation *op) {
     for (Value operand : op->getOperands())
-      if (operand.getDefiningOp() && !numbers.contains(operand))
-        printOp(operand.getDefiningOp());
+      if (Value value = getRepresentative(operand);
+          value.getDefiningOp() && !numbers.contains(value))
+        printOp(value.getDefiningOp());
+  }
+
+  /// Equal constants count as one, as they do once a unit is canonicalised.
+  Value getRepresentative(Value value) {
+    Attribute constant;
+    if (!matchPattern(value, m_Constant(&constant)))
+      return value;
+    return constants.try_emplace(constant, value).first->second;
   }
 
   void printOp(Operation *op) {
@@ -133,7 +143,8 @@ private:
   }
 
   std::string printOperand(Value value) {
-    auto [entry, isNew] = numbers.try_emplace(value, numbers.size());
+    auto [entry, isNew] =
+        numbers.try_emplace(getRepresentative(value), numbers.size());
     if (!isNew)
       return "%" + std::to_string(entry->second);
     const BoundaryTensor &tensor =
@@ -188,6 +199,7 @@ private:
   Boundary boundary;
   Operation *anchor = nullptr;
   DenseMap<Value, unsigned> numbers;
+  DenseMap<Attribute, Value> constants;
   SmallVector<std::string> statements;
   /// The type and layout of the first argument.
   std::string family;
