@@ -264,6 +264,17 @@ std::optional<Scalar> findSized(llvm::StringRef name, int bits,
   return findDivision(name, bits);
 }
 
+Scalar bitcast(ScalarType from, ScalarType to) {
+  return {[=](Operands x) -> Range {
+    Range stored = from.isFloat() ? round(from.storage, x[0]) : x[0];
+    if (!stored.isPoint())
+      return Range::any();
+    std::array<char, 8> bytes{};
+    rt::storeElement(from.storage, stored.low, bytes.data());
+    return rt::loadElement(to.storage, bytes.data());
+  }};
+}
+
 } // namespace
 
 std::optional<Scalar> findScalar(llvm::StringRef name, int64_t predicate,
@@ -274,6 +285,8 @@ std::optional<Scalar> findScalar(llvm::StringRef name, int64_t predicate,
   if (!name.consume_front("arith."))
     return std::nullopt;
 
+  if (name == "bitcast")
+    return bitcast(type, resultType);
   // The tables follow arith's CmpFPredicate and CmpIPredicate.
   if (name == "cmpf") {
     constexpr unsigned ordered[] = {

@@ -400,6 +400,8 @@ void writeScalar(Writer &w, const Target &) {
   Tensor x = w.input({shape, dice.oneOf({"f32", "f32", "f16", "bf16"})});
   x = w.apply("arith.mulf",
               {x, w.constant(x, dice.oneOf({"0.01", "1.0", "7.0"}))});
+  if (dice.percent(6))
+    return w.output(w.apply("math.fma", {x, w.input(x), w.input(x)}));
   if (dice.percent(20))
     return w.output(w.apply(
         dice.oneOf({"math.powf", "math.atan2", "math.copysign", "arith.divf"}),

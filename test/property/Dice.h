@@ -9,7 +9,6 @@
 
 namespace dnn::property {
 
-/// Keep two throws out of one argument list, whose order is the compiler's.
 class Dice {
 public:
   Dice(uint64_t seed, uint64_t stream) {

@@ -47,6 +47,8 @@ Tensor addElementwise(Writer &w, const Tensor &x) {
   case 6:
     return with(w, "maximumf", x, "0.0");
   case 7:
+    if (w.dice.percent(50))
+      return w.clamp(x, w.constant(x, "0.0"), w.constant(x, "6.0"));
     return with(w, "minnumf", with(w, "maxnumf", x, "-1.0"), "6.0");
   case 8:
     return w.ifAbove(x, w.constant(x, "0.0"), with(w, "mulf", x, "0.125"));

@@ -148,6 +148,10 @@ Tensor Writer::constant(const Tensor &like, const std::string &value) {
   return open ? view("broadcast", splat, " dims []", like.shape) : splat;
 }
 
+Tensor Writer::clamp(const Tensor &x, const Tensor &low, const Tensor &high) {
+  return define(x, "math.clampf " + x.name + " to [" + joinNames({low, high}) + "] : " + x.type());
+}
+
 Tensor Writer::ifAbove(const Tensor &x, const Tensor &y,
                        const Tensor &otherwise) {
   Tensor test = define(x.as("i1"), "arith.cmpf ogt, " + joinNames({x, y}) +

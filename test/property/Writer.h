@@ -66,6 +66,7 @@ public:
   /// An arith or math op whose operands and result have one type.
   Tensor apply(const std::string &name, const std::vector<Tensor> &operands);
   Tensor constant(const Tensor &like, const std::string &value);
+  Tensor clamp(const Tensor &x, const Tensor &low, const Tensor &high);
   /// x > y ? x : otherwise.
   Tensor ifAbove(const Tensor &x, const Tensor &y, const Tensor &otherwise);
 

@@ -125,7 +125,7 @@ LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
 
   auto needsExpansion = [&](StringRef name) {
     return needsLibrary(name) || name.starts_with("ceildiv") ||
-           name == "floordivsi" ||
+           name == "floordivsi" || name == "clampf" ||
            (!target.isAMD() && (name == "log" || name == "log2"));
   };
   // An expansion may use functions that need one themselves.
@@ -137,7 +137,7 @@ LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
       return needsExpansion(name);
     });
     math::populateExpansionPatterns(
-        patterns, {"powf", "tan", "sinh", "cosh", "asinh", "acosh", "atanh"});
+        patterns, {"powf", "tan", "sinh", "cosh", "asinh", "acosh", "atanh", "clampf"});
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);
     bool changed = false;
     (void)applyOpPatternsGreedily(ops, std::move(patterns),

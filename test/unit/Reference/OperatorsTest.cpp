@@ -216,6 +216,14 @@ TEST(Operators, Functions) {
         << op;
 }
 
+TEST(Operators, Bitcast) {
+  EXPECT_THAT(Subject::function({"2xf16"}, {"2xi16"}, R"(
+                %y = arith.bitcast %a : tensor<2xf16> to tensor<2xi16>
+                return %y : tensor<2xi16>)")
+                  .evaluate({{1, -2}}),
+              ElementsAre(Numbers{0x3c00, 0xc000 - 0x10000}));
+}
+
 TEST(Operators, IntegerArithmetic) {
   Numbers a = {-7, 100, 2}, b = {2, 3, 2};
   for (const auto &[op, y] : std::vector<std::pair<std::string, Numbers>>{
