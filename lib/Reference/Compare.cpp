@@ -76,6 +76,12 @@ void findPoison(const std::string &name, const rt::HostTensor &output,
   std::string poison(width, char(rt::getPoisonByte(type)));
   Values tensor(output);
   std::atomic<int64_t> count = 0, first = output.getElementCount();
+  // In nearly every output no element even ends like it, which is quick to see.
+  bool suspect = false;
+  for (size_t at = width - 2; at < output.getByteSize(); at += width)
+    suspect |= std::memcmp(output.data() + at, poison.data(), 2) == 0;
+  if (!suspect)
+    return;
   visitInParallel(tensor.getSelection(), [&](int64_t place, const auto &at) {
     const char *element = output.data() + tensor.offset(at) * width;
     if (*element != poison[0] ||

@@ -89,13 +89,27 @@ std::vector<Selection> Graph::chooseSamples(double maxWork,
 }
 
 /// Fusion decides whether a value is rounded to its type, so both are allowed.
-static Range afterOperator(ScalarType type, Range range) {
-  if (!type.isFloat())
-    return wrap(range, type.integerBits);
-  range = inRegister(range);
-  if (type.storage == rt::ElementType::F32)
-    return range;
-  return hull(range, round(type.storage, range));
+static void allowRounding(ScalarType type, Values &values) {
+  Rounding round(type.storage);
+  for (Range &range : values.getRanges())
+    if (type.isFloat()) {
+      range = inRegister(range);
+      range = hull(range, round(range));
+    } else {
+      range = wrap(range, type.integerBits);
+    }
+}
+
+/// The `sample` of `values`, as memory holds it.
+static Values store(ScalarType type, const Values &values,
+                    const Selection &sample) {
+  Rounding round(type.storage);
+  Values stored(sample);
+  visitInParallel(sample, [&](int64_t place, const Coordinates &at) {
+    Range range = values.get(values.offset(at));
+    stored[place] = type.isFloat() ? round(range) : range;
+  });
+  return stored;
 }
 
 std::vector<Values>
@@ -120,23 +134,14 @@ Graph::evaluate(llvm::ArrayRef<const rt::HostTensor *> arguments,
         operands.push_back(&values[operand->id]);
       own = Values(*needed[node->id]);
       node->op->evaluate(*node, operands, numerics, own);
-      visitInParallel(own.getSelection(), [&](int64_t place, const auto &) {
-        own[place] = afterOperator(node->type, own[place]);
-      });
+      allowRounding(node->type, own);
     } else {
       own = Values(*arguments[node->id]);
     }
 
-    for (size_t i = 0; i < results.size(); ++i) {
-      if (results[i].node != node.get())
-        continue;
-      stored[i] = Values(samples[i]);
-      visitInParallel(samples[i], [&](int64_t place, const Coordinates &at) {
-        Range range = own.get(own.offset(at));
-        stored[i][place] =
-            node->type.isFloat() ? round(node->type.storage, range) : range;
-      });
-    }
+    for (size_t i = 0; i < results.size(); ++i)
+      if (results[i].node == node.get())
+        stored[i] = store(node->type, own, samples[i]);
     for (const Node *operand : node->operands)
       if (lastUse[operand->id] == node->id)
         values[operand->id] = Values();

@@ -4,6 +4,9 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <numeric>
+#include <utility>
+
 namespace dnn::reference {
 
 static void merge(Demand &into, const Demand &other) {
@@ -72,6 +75,14 @@ public:
     return sign * scale * uniform;
   }
 
+  /// Whether some value is so rare that a table of draws could miss it.
+  bool hasRareValues() const {
+    constexpr double rare = 1.0 / 256;
+    return demand.generate || demand.factors != 0 ||
+           (specials > 0 && specials < rare) ||
+           (data == Data::Integers && demand.power < rare);
+  }
+
 private:
   double drawInteger(double uniform, double sign, unsigned spare) const {
     if (uniform < specials)
@@ -90,6 +101,28 @@ private:
   double scale = 1, specials = 0;
 };
 
+/// Encoding a value costs far more than picking one, so a large tensor takes
+/// its elements from this many draws.
+constexpr int64_t kTableSize = 8192;
+
+/// Elements along one axis: where they start, and how far apart they are.
+struct Row {
+  const Picks &picks;
+  int64_t position, positionStep;
+  char *address;
+  int64_t addressStep;
+};
+
+template <size_t width>
+void fillFromTable(const Row &row, const char *table, uint64_t seed) {
+  for (int64_t place = 0; place < row.picks.size(); ++place) {
+    int64_t at = row.picks[place];
+    uint64_t bits = mix(seed, row.position + at * row.positionStep);
+    std::memcpy(row.address + at * row.addressStep,
+                table + bits % kTableSize * width, width);
+  }
+}
+
 } // namespace
 
 void generate(const Demand &demand, Data data, uint64_t seed,
@@ -98,24 +131,51 @@ void generate(const Demand &demand, Data data, uint64_t seed,
   int64_t width = rt::getByteWidth(type);
   Distribution distribution(demand, data, type);
   const Shape &shape = tensor.getShape(), &strides = tensor.getStrides();
+  Shape steps(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;)
+    steps[axis - 1] = steps[axis] * shape[axis];
+  auto dot = [](const Shape &weights, const Coordinates &at) {
+    return std::inner_product(weights.begin(), weights.end(), at.begin(),
+                              int64_t{0});
+  };
+
   // Elements that a stride of 0 lays over each other are written once.
   Selection distinct = selection;
+  std::optional<size_t> inner;
   for (auto [axis, stride] : llvm::enumerate(strides))
     if (stride == 0)
       distinct[axis] = Picks(1);
+    else if (shape[axis] > 1 && (!inner || stride < strides[*inner]))
+      inner = axis;
 
-  visitInParallel(distinct, [&](int64_t, const Coordinates &at) {
-    int64_t position = 0, offset = 0;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      position = position * shape[axis] + at[axis];
-      offset += at[axis] * strides[axis];
-    }
-    uint64_t bits = mix(seed, position);
-    rt::storeElement(type,
-                     demand.generate ? demand.generate(at, bits)
-                                     : distribution.draw(bits),
-                     tensor.data() + offset * width);
-  });
+  if (!inner || width > 4 || tensor.getElementCount() < 2 * kTableSize ||
+      distribution.hasRareValues())
+    return visitInParallel(distinct, [&](int64_t, const Coordinates &at) {
+      uint64_t bits = mix(seed, dot(steps, at));
+      rt::storeElement(type,
+                       demand.generate ? demand.generate(at, bits)
+                                       : distribution.draw(bits),
+                       tensor.data() + dot(strides, at) * width);
+    });
+
+  std::vector<char> table(kTableSize * width);
+  for (int64_t i = 0; i < kTableSize; ++i) {
+    // Evenly spread and in pairs of opposite sign, so that no long sum drifts.
+    uint64_t bits = (UINT64_MAX / kTableSize + 1) * (i & ~1) +
+                    mix(~seed, i / 2) / (kTableSize / 2);
+    rt::storeElement(type, distribution.draw(bits ^ (i & 1)),
+                     &table[i * width]);
+  }
+  auto fill = width == 1   ? fillFromTable<1>
+              : width == 2 ? fillFromTable<2>
+                           : fillFromTable<4>;
+  Picks along = std::exchange(distinct[*inner], Picks(1));
+  auto fillRow = [&](int64_t, const Coordinates &at) {
+    fill({along, dot(steps, at), steps[*inner],
+          tensor.data() + dot(strides, at) * width, strides[*inner] * width},
+         table.data(), seed);
+  };
+  visitInParallel(distinct, fillRow, double(along.size()) / 8);
 }
 
 } // namespace dnn::reference

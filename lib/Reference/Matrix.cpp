@@ -34,8 +34,8 @@ std::vector<Step> listSteps(const std::vector<Loop> &loops, int64_t begin,
   return steps;
 }
 
-/// c += a * b, where a is [row][kSlab], b is [k][columns] and both extents of c
-/// are whole tiles.
+/// c += a * b, where a is [row][kSlab], b is [tile][kSlab][kTileColumns] and
+/// both extents of c are whole tiles.
 #if defined(__x86_64__)
 __attribute__((target_clones("arch=x86-64-v3", "default")))
 #endif
@@ -50,7 +50,7 @@ void accumulate(const double *a, const double *b, double *c, int64_t rows,
       for (int64_t k = 0; k < depth; ++k)
         for (int64_t j = 0; j < parts; ++j) {
           Lanes right;
-          std::memcpy(&right, b + k * columns + column + j * lanes,
+          std::memcpy(&right, b + column * kSlab + k * kTileColumns + j * lanes,
                       sizeof right);
           for (int64_t i = 0; i < kTileRows; ++i)
             tile[i][j] += a[(row + i) * kSlab + k] * right;
@@ -71,12 +71,13 @@ struct Slab {
 
   void set(int64_t place, Range factor, const Arithmetic &arithmetic) {
     bool integer = factor.isInteger();
-    if (!integer && abs(factor).low < arithmetic.flushBelow)
+    integers &= integer;
+    // One comparison, as a branch on zeros would often be mispredicted.
+    if (factor.reachesBelow(integer ? 0 : arithmetic.flushBelow))
       factor = hull(factor, 0);
     if (arithmetic.tf32 && !(integer && factor.magnitude() <= 2048))
       factor = widen(factor, 0x1p-10 / kUlp);
     points &= factor.isPoint();
-    integers &= integer;
     middle[place] = factor.middle();
     size[place] = std::abs(middle[place]);
     reach[place] = factor.magnitude();
@@ -92,7 +93,7 @@ Range boundSum(double sum, double size, double reach, int64_t terms,
   double inherited = reach > size ? reach - size + reach * 0x1p-40 : 0;
   if (sumBits == 0)
     return {std::ceil(sum - inherited), std::floor(sum + inherited)};
-  double limit = std::ldexp(1, sumBits - 1);
+  auto limit = double(int64_t{1} << (sumBits - 1));
   if (reach == 0 || (integers && inherited == 0 && reach <= limit))
     return sum;
   // Each product and each addition may be truncated, in any order.
@@ -142,7 +143,8 @@ void multiplyBlock(const Block &block, const Values &left,
         a.set(i * kSlab + k, readLeft(rows[i], ks[k]), arithmetic);
     for (size_t j = 0; j < columns.size(); ++j)
       for (int64_t k = 0; k < depth; ++k)
-        b.set(k * width + j,
+        b.set(j / kTileColumns * kTileColumns * kSlab + k * kTileColumns +
+                  j % kTileColumns,
               right.get(batch.right + columns[j].right + ks[k].right),
               arithmetic);
 

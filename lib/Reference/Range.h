@@ -6,6 +6,7 @@
 #include "dnnrt/ElementType.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -31,12 +32,16 @@ struct Range {
   }
 
   bool isPoint() const { return low == high; }
-  bool isInteger() const { return isPoint() && low == std::rint(low); }
+  bool isInteger() const {
+    return isPoint() && std::abs(low) < 0x1p63 && low == double(int64_t(low));
+  }
   bool isNaN() const { return std::isnan(low); }
   bool isAny() const { return low == -kInfinity && high == kInfinity; }
   double middle() const { return isPoint() ? low : low / 2 + high / 2; }
   double radius() const { return isPoint() ? 0 : high / 2 - low / 2; }
   double magnitude() const { return std::max(-low, high); }
+  /// Whether it holds a value of a magnitude under `size`.
+  bool reachesBelow(double size) const { return std::max(low, -high) < size; }
   bool contains(double value) const {
     if (std::isnan(value))
       return isNaN() || isAny();
@@ -92,23 +97,42 @@ inline Range widen(Range x, double ulps, double absolute = 0) {
   return {x.low - slack(x.low), x.high + slack(x.high)};
 }
 
-/// What `x` becomes in the float type `type`. Overflow in a type without
-/// infinity may saturate or give NaN.
-inline Range round(rt::ElementType type, Range x) {
-  if (x.isNaN() || x.isAny())
-    return x;
-  Range rounded = mapEnds(x, [&](double v) {
-    return type == rt::ElementType::F32 ? double(float(v))
-                                        : rt::roundTo(type, v);
-  });
-  return rounded.isNaN() ? Range::any() : rounded;
-}
+/// Rounds to the nearest even value of a float type.
+class Rounding {
+public:
+  explicit Rounding(rt::ElementType type)
+      : type(type), shifter(std::ldexp(1.5, 53 - rt::getPrecision(type))),
+        smallest(rt::getSmallestNormal(type)), largest(rt::getLargest(type)) {}
+
+  /// Overflow in a type without infinity may saturate or give NaN.
+  Range operator()(Range x) const {
+    if (x.magnitude() <= largest && type != rt::ElementType::F64)
+      return {roundFinite(x.low), roundFinite(x.high)};
+    if (x.isNaN() || x.isAny())
+      return x;
+    Range rounded = mapEnds(x, [&](double v) { return rt::roundTo(type, v); });
+    return rounded.isNaN() ? Range::any() : rounded;
+  }
+
+private:
+  /// Adding a number whose last place is the type's makes the sum round there.
+  double roundFinite(double value) const {
+    auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) &
+                                        std::bit_cast<uint64_t>(kInfinity));
+    double shift = std::max(binade, smallest) * shifter;
+    return value + shift - shift;
+  }
+
+  rt::ElementType type;
+  double shifter, smallest, largest;
+};
 
 /// `x` as an f32 operation may leave it: rounded, flushed to zero, or exact
 /// inside a fused multiply-add.
 inline Range inRegister(Range x) {
-  Range held = hull(x, round(rt::ElementType::F32, x));
-  return abs(held).low < kSmallestNormal ? hull(held, 0) : held;
+  Range held(std::min(x.low, double(float(x.low))),
+             std::max(x.high, double(float(x.high))));
+  return held.reachesBelow(kSmallestNormal) ? hull(held, 0) : held;
 }
 
 /// Integers are held as signed values, so `true` is -1.

@@ -266,7 +266,7 @@ std::optional<Scalar> findSized(llvm::StringRef name, int bits,
 
 Scalar bitcast(ScalarType from, ScalarType to) {
   return {[=](Operands x) -> Range {
-    Range stored = from.isFloat() ? round(from.storage, x[0]) : x[0];
+    Range stored = from.isFloat() ? Rounding(from.storage)(x[0]) : x[0];
     if (!stored.isPoint())
       return Range::any();
     std::array<char, 8> bytes{};

@@ -5,6 +5,8 @@
 #include "llvm/Support/Threading.h"
 
 #include <atomic>
+#include <map>
+#include <mutex>
 #include <thread>
 
 namespace dnn::reference {
@@ -104,6 +106,18 @@ rt::ElementType asSigned(rt::ElementType type) {
   }
 }
 
+static const float *decodeAll(rt::ElementType type) {
+  static std::mutex mutex;
+  static std::map<rt::ElementType, std::vector<float>> tables;
+  std::lock_guard lock(mutex);
+  std::vector<float> &table = tables[type];
+  while (table.size() < size_t{1} << 8 * rt::getByteWidth(type)) {
+    auto bits = uint16_t(table.size());
+    table.push_back(float(rt::loadElement(type, &bits)));
+  }
+  return table.data();
+}
+
 Values::Values(Selection chosen)
     : selection(std::move(chosen)), strides(selection.size()) {
   int64_t count = 1;
@@ -117,6 +131,7 @@ Values::Values(Selection chosen)
 Values::Values(const rt::HostTensor &tensor)
     : selection(selectAll(tensor.getShape())), strides(tensor.getStrides()),
       host(tensor.data()), type(asSigned(tensor.getType())),
-      width(rt::getByteWidth(type)) {}
+      width(rt::getByteWidth(type)),
+      decoded(width <= 2 ? decodeAll(type) : nullptr) {}
 
 } // namespace dnn::reference

@@ -8,6 +8,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <array>
+#include <cstring>
 
 namespace dnn::reference {
 
@@ -84,18 +85,36 @@ public:
   }
 
   Range get(int64_t offset) const {
-    return host ? rt::loadElement(type, host + offset * width) : ranges[offset];
+    if (!host)
+      return ranges[offset];
+    const char *element = host + offset * width;
+    if (width == 2)
+      return decoded[load<uint16_t>(element)];
+    if (width == 1)
+      return decoded[load<uint8_t>(element)];
+    return type == rt::ElementType::F32 ? load<float>(element)
+                                        : rt::loadElement(type, element);
   }
   /// For computed values, whose offsets are their places.
   Range &operator[](int64_t place) { return ranges[place]; }
+  std::span<Range> getRanges() { return ranges; }
 
 private:
+  template <typename T>
+  static T load(const char *address) {
+    T value;
+    std::memcpy(&value, address, sizeof value);
+    return value;
+  }
+
   Selection selection;
   Shape strides;
   std::vector<Range> ranges;
   const char *host = nullptr;
   rt::ElementType type = rt::ElementType::F32;
   int64_t width = 0;
+  /// The value of each bit pattern of a narrow type.
+  const float *decoded = nullptr;
 };
 
 } // namespace dnn::reference
