@@ -1,8 +1,8 @@
 add_library(DNNPropertySupport STATIC Compiled.cpp)
 target_link_libraries(DNNPropertySupport PUBLIC DNNPipeline DNNReference DNNSelection)
 target_compile_definitions(DNNPropertySupport PRIVATE
-  DNN_EMULATOR_PATH="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libdnnemu.so" DNN_SIMULATOR_PATH="$<TARGET_FILE:ptxsim>")
-add_dependencies(DNNPropertySupport ptxsim)
+  DNN_EMULATOR_PATH="$<TARGET_FILE:dnnemu>" DNN_SIMULATOR_PATH="$<TARGET_FILE:ptxsim>")
+add_dependencies(DNNPropertySupport dnnemu ptxsim)
 
 add_executable(dnn-property Cases.cpp Epilogues.cpp Writer.cpp dnn-property.cpp)
 target_link_libraries(dnn-property PRIVATE DNNPropertySupport)
@@ -12,3 +12,7 @@ set_target_properties(dnn-property PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT
 foreach(shard RANGE 1 3)
   add_test(NAME property-${shard} COMMAND dnn-property --seed ${shard} --count 126)
 endforeach()
+
+dnn_add_unit_test(CoverageTests
+  SOURCES LargeTest.cpp SupportTest.cpp
+  LINK DNNPropertySupport dnnemu_headers)

@@ -93,8 +93,9 @@ struct Factors {
     int64_t kind = dice.between(0, 99);
     if (kind < 14)
       return {"i8", "i8", "i32", " acc i32"};
-    if (kind < 30 && target.fp8 != Fp8Flavour::None) {
-      bool ocp = target.fp8 == Fp8Flavour::OCP;
+    if (kind < (target.fp8 == Fp8Flavour::None ? 18 : 30)) {
+      // The flavour that the target lacks is widened.
+      bool ocp = kind < 18 ? dice.percent(50) : target.fp8 == Fp8Flavour::OCP;
       auto fp8 = [&]() -> std::string {
         return dice.percent(60) ? (ocp ? "f8E4M3FN" : "f8E4M3FNUZ")
                                 : (ocp ? "f8E5M2" : "f8E5M2FNUZ");

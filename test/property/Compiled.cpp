@@ -2,7 +2,6 @@
 
 #include "Compiled.h"
 
-#include "dnn/Pipeline/Pipeline.h"
 #include "dnn/Support/Error.h"
 #include "dnn/Tuning/SelectConfigs.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -28,6 +27,28 @@ llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target &target,
   return unwrap(target.isAMD()
                     ? rt::Device::openEmulator(DNN_EMULATOR_PATH, target.id())
                     : rt::Device::openCuda(0, DNN_SIMULATOR_PATH));
+}
+
+std::string writeFunction(const std::string &op,
+                          const std::vector<std::string> &inputs,
+                          const std::string &output) {
+  auto type = [](llvm::StringRef tensor) {
+    return "tensor<" + tensor.split(' ').first.str() + ">";
+  };
+  auto declare = [&](llvm::StringRef tensor) {
+    std::string layout = tensor.split(' ').second.str();
+    return type(tensor) +
+           (layout.empty() ? "" : " {dnn.layout = \"" + layout + "\"}");
+  };
+  std::vector<std::string> arguments;
+  for (auto [index, input] : llvm::enumerate(inputs))
+    arguments.push_back("%" + llvm::utostr(index) + ": " + declare(input));
+  std::string types = llvm::join(llvm::map_range(inputs, type), ", ");
+  if (!op.starts_with("broadcast"))
+    types = "(" + types + ")";
+  return "func.func @f(" + llvm::join(arguments, ", ") + ") -> (" +
+         declare(output) + ") {\n%y = dnn." + op + " : " + types + " -> " +
+         type(output) + "\nreturn %y : " + type(output) + "\n}";
 }
 
 struct Compiled::State {
@@ -93,9 +114,13 @@ llvm::Expected<std::string> Compiled::chooseConfigs(Dice &dice) {
   return llvm::join(units, " ");
 }
 
+llvm::Expected<GeneratedCode> Compiled::generate(const CodeOptions &options) {
+  return generateCode(*state->lowered, target, options);
+}
+
 llvm::Expected<rt::Runner> Compiled::load(rt::Device &device, int64_t batch) {
-  llvm::Expected<GeneratedCode> code = generateCode(
-      *state->lowered, target, {.usePtxas = !device.getInfo().emulated});
+  llvm::Expected<GeneratedCode> code =
+      generate({.usePtxas = !device.getInfo().emulated});
   if (!code)
     return code.takeError();
   entry = std::move(code->entry);

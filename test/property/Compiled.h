@@ -5,8 +5,8 @@
 
 #include "Dice.h"
 
+#include "dnn/Pipeline/Pipeline.h"
 #include "dnn/Reference/Verify.h"
-#include "dnn/Target/Target.h"
 
 namespace dnn::property {
 
@@ -14,6 +14,12 @@ namespace dnn::property {
 /// the PTX simulator of this build.
 llvm::Expected<std::unique_ptr<rt::Device>> openDevice(const Target &target,
                                                        bool hardware = false);
+
+/// A function of the one dnn op `op`, which reads %0, %1. A tensor is given as
+/// in "2x3x4xf16", with its layout after a space if it has one.
+std::string writeFunction(const std::string &op,
+                          const std::vector<std::string> &inputs,
+                          const std::string &output);
 
 class Compiled {
 public:
@@ -25,7 +31,9 @@ public:
   /// returns them as `--config` takes them, a unit's apart by spaces.
   llvm::Expected<std::string> chooseConfigs(Dice &dice);
 
-  /// Makes the entry, and a runner for `batch` that has loaded it.
+  llvm::Expected<GeneratedCode> generate(const CodeOptions &options);
+  /// In place of `generate`: makes the entry, and a runner for `batch` that has
+  /// loaded it.
   llvm::Expected<rt::Runner> load(rt::Device &device, int64_t batch = 0);
 
   /// As it was parsed.

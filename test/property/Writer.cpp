@@ -63,7 +63,9 @@ std::string Writer::chooseLayout(const Shape &shape) {
   if (own == Style::Mixed)
     for (int64_t i = rank - 1; i > 0; --i)
       std::swap(order[i], order[dice.between(0, i)]);
-  if (!gaps && llvm::is_sorted(order))
+  // The default layout is not for an open batch on an inner axis.
+  if (!gaps && llvm::is_sorted(order) &&
+      (rank == 0 || !llvm::is_contained(llvm::drop_begin(shape), kOpen)))
     return "";
 
   Shape strides(rank);
@@ -149,7 +151,8 @@ Tensor Writer::constant(const Tensor &like, const std::string &value) {
 }
 
 Tensor Writer::clamp(const Tensor &x, const Tensor &low, const Tensor &high) {
-  return define(x, "math.clampf " + x.name + " to [" + joinNames({low, high}) + "] : " + x.type());
+  return define(x, "math.clampf " + x.name + " to [" + joinNames({low, high}) +
+                       "] : " + x.type());
 }
 
 Tensor Writer::ifAbove(const Tensor &x, const Tensor &y,

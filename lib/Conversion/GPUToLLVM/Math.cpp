@@ -91,7 +91,8 @@ static SmallVector<Operation *> findMath(Operation *module,
   return found;
 }
 
-/// Upstream has no expansion of log10, and that of asinh cancels below zero.
+/// Upstream has no expansion of log10, that of asinh cancels below zero, and
+/// that of clampf exchanges its bounds.
 static void prepareExpansion(Operation *op) {
   OpBuilder b(op);
   Location loc = op->getLoc();
@@ -101,6 +102,10 @@ static void prepareExpansion(Operation *op) {
         b, loc, x.getType(), b.getFloatAttr(x.getType(), std::numbers::log10e));
     result =
         LLVM::FMulOp::create(b, loc, math::LogOp::create(b, loc, x), factor);
+  } else if (auto clamp = dyn_cast<math::ClampFOp>(op)) {
+    result = LLVM::MaximumOp::create(
+        b, loc, LLVM::MinimumOp::create(b, loc, x, clamp.getMax()),
+        clamp.getMin());
   } else {
     Value size = math::AsinhOp::create(b, loc, math::AbsFOp::create(b, loc, x));
     result = math::CopySignOp::create(b, loc, size, x);
@@ -119,13 +124,14 @@ LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
         callDeviceLibrary(module, op);
 
   for (Operation *op : findMath(module, [&](StringRef name) {
-         return name == "asinh" || (name == "log10" && !target.isAMD());
+         return name == "asinh" || name == "clampf" ||
+                (name == "log10" && !target.isAMD());
        }))
     prepareExpansion(op);
 
   auto needsExpansion = [&](StringRef name) {
     return needsLibrary(name) || name.starts_with("ceildiv") ||
-           name == "floordivsi" || name == "clampf" ||
+           name == "floordivsi" ||
            (!target.isAMD() && (name == "log" || name == "log2"));
   };
   // An expansion may use functions that need one themselves.
@@ -137,7 +143,7 @@ LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
       return needsExpansion(name);
     });
     math::populateExpansionPatterns(
-        patterns, {"powf", "tan", "sinh", "cosh", "asinh", "acosh", "atanh", "clampf"});
+        patterns, {"powf", "tan", "sinh", "cosh", "asinh", "acosh", "atanh"});
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);
     bool changed = false;
     (void)applyOpPatternsGreedily(ops, std::move(patterns),

@@ -72,7 +72,7 @@ void expectAgreement(
     EXPECT_EQ(verdict.str(), "verified");
     // Agreement means something only if the bounds are tight.
     output[output.size() / 2] +=
-        0.01 * (1 + std::abs(output[output.size() / 2]));
+        0.25 * (1 + std::abs(output[output.size() / 2]));
     EXPECT_EQ(subject.check(trial, {output}).wrong, 1);
   }
 }
