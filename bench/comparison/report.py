@@ -115,13 +115,13 @@ def write_results(path: Path, results: Iterable[Result]) -> None:
     else:
         text.write("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
     partial = path.with_name(path.name + "~")
-    partial.write_text(text.getvalue())
+    partial.write_text(text.getvalue(), encoding="utf-8")
     partial.replace(path)
 
 
 def read_results(path: Path) -> dict[tuple[str, str], Result]:
     """Read what write_results wrote, by problem and direction."""
-    text = path.read_text()
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
     results = {}
     try:
         rows: Iterable[dict[str, Any]] = (

@@ -12,6 +12,10 @@
 
 namespace dnn::rt {
 
+/// A few bytes of an index can stand for a large struct, so there is a limit on
+/// the memory that they become too.
+constexpr size_t maxIndexFootprint = 512 << 20;
+
 struct BlobRecord {
   uint32_t compressedSize = 0, size = 0, checksum = 0;
 };
@@ -68,6 +72,8 @@ auto getFields(T &v) {
 class ArchiveWriter {
 public:
   std::string bytes;
+  /// Whether an ArchiveReader will take them.
+  bool isReadable() const { return !tooDeep && footprint <= maxIndexFootprint; }
 
   template <typename T>
   void write(const T &value) {
@@ -85,6 +91,7 @@ public:
   template <typename T>
   void write(const std::vector<T> &items) {
     write(items.size());
+    footprint += items.size() * sizeof(T);
     for (const T &item : items)
       write(item);
   }
@@ -97,7 +104,15 @@ public:
     write(text.size());
     bytes += text;
   }
-  void write(const SizeExpr &size) { write(size.toPostfix()); }
+  void write(const SizeExpr &size) {
+    std::vector<SizeExpr::Token> tokens = size.toPostfix();
+    write(tokens);
+    tooDeep |= !SizeExpr::fromPostfix(std::move(tokens));
+  }
+
+private:
+  size_t footprint = 0;
+  bool tooDeep = false;
 };
 
 /// Stops at the first value that is cut short or out of its type's range.
@@ -122,7 +137,11 @@ public:
   }
   template <typename T>
   void read(std::vector<T> &items) {
-    for (size_t left = readAtMost(bytes.size()); left && !failed; --left)
+    size_t count = readAtMost(bytes.size() - position);
+    footprint += count * sizeof(T);
+    failed |= footprint > maxIndexFootprint;
+    items.reserve(failed ? 0 : count);
+    while (items.size() < count && !failed)
       read(items.emplace_back());
   }
   template <typename... Ts>
@@ -168,7 +187,7 @@ private:
   }
 
   std::string_view bytes;
-  size_t position = 0;
+  size_t position = 0, footprint = 0;
   bool failed = false;
 };
 

@@ -125,7 +125,8 @@ Result<BundleIndex> readIndex(std::string_view compressed, uint64_t size) {
   BundleIndex index;
   reader.read(index);
   if (!reader.isComplete())
-    return badData("malformed at its byte ", reader.getPosition());
+    return badData("malformed or past a limit at its byte ",
+                   reader.getPosition());
   if (Status status = verifyEntries(index.entries); !status.ok())
     return badData(status.message());
   bool linked = index.entryBlobs.size() == index.entries.size();
@@ -165,6 +166,9 @@ Result<std::string> writeBundle(const std::vector<Entry> &entries, int level) {
   // The fields of a BundleIndex, without copying the entries into one.
   ArchiveWriter writer;
   writer.write(std::tie(records, entries, entryBlobs));
+  if (!writer.isReadable())
+    return invalid("the entries take over ", maxIndexFootprint,
+                   " bytes of memory, or a size expression is too long");
   DNNRT_ASSIGN(index, compress(writer.bytes, level, maxIndexBytes, "an index"));
 
   Header header{};

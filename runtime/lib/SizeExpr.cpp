@@ -69,7 +69,7 @@ std::optional<SizeExpr> SizeExpr::fromPostfix(std::vector<Token> tokens) {
     if (depth < 1 || depth > maxDepth)
       return std::nullopt;
   }
-  if (depth != 1)
+  if (depth != 1 || tokens.size() > 4096)
     return std::nullopt;
   if (tokens.back().op == Op::Constant)
     return SizeExpr(tokens.back().value);

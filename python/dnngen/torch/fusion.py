@@ -87,17 +87,21 @@ class Partition:
             self._take_producers(group)
         for node in graph.nodes:
             if node in self._free:
-                group = Group(None, [])
-                self._take(group, node)
-                self._take_readers(group)
-                self._take_producers(group)
-                if len(group.nodes) > 1:
-                    self.groups.append(group)
-                else:
-                    self._free.add(node)
+                self._start_chain(node)
         for group in self.groups:
             group.nodes.sort(key=self._order.__getitem__)
         self.refusals |= dict.fromkeys(self._free, "there is nothing to fuse it with")
+
+    def _start_chain(self, node: Node) -> None:
+        """Make a group with no anchor, unless the node would be alone in it."""
+        group = Group(None, [])
+        self._take(group, node)
+        self._take_readers(group)
+        self._take_producers(group)
+        if len(group.nodes) > 1:
+            self.groups.append(group)
+        else:
+            self._free.add(node)
 
     def _can_take(self, group: Group, node: Node, like: Node) -> bool:
         return (

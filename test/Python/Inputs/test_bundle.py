@@ -3,6 +3,7 @@
 import gc
 import io
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -62,6 +63,17 @@ class Package(unittest.TestCase):
             y, indices = entry(x)
             np.testing.assert_array_equal(y, windows(x).max(-1))
             np.testing.assert_array_equal(indices, windows(x).argmax(-1))
+
+    def test_the_manuals_example(self):
+        root = Path(__file__).parents[3]
+        manual = (root / "docs" / "python.md").read_text(encoding="utf-8")
+        example = manual.split("```python\n")[1].split("```")[0]
+        output = ["-o", Path(FOLDER.name, "layer.dnnb"), "--target", "gfx942"]
+        run_compiler(["compile", root / "examples" / "layer.mlir", *output])
+        printed = subprocess.check_output(
+            [sys.executable, "-c", example], cwd=FOLDER.name, text=True
+        )
+        self.assertEqual(printed, example.split("# ")[-1])
 
     def test_finds_a_problem(self):
         self.assertEqual(self.bundle.find(POOL_LINE)([[[[1, 2], [3, 6]]]]).item(), 3)

@@ -1,6 +1,7 @@
 // Size expressions, and the bundle format.
 
 #include "dnnrt/Bundle.h"
+#include "Archive.h"
 #include "Samples.h"
 #include "dnnrt/Files.h"
 
@@ -91,10 +92,28 @@ TEST(Bundle, RefusesEntriesThatCannotBePlayed) {
               HasSubstr("there is no operand 1"));
   EXPECT_THAT(refusal([](Entry &e) { e.operands[0].shape[1] = INT64_MAX; }),
               HasSubstr("above 2^48 elements"));
+  EXPECT_THAT(refusal([](Entry &e) {
+                for (int i = 0; i < SizeExpr::maxDepth; ++i)
+                  e.workspaceBytes = SizeExpr::batch() + e.workspaceBytes;
+              }),
+              HasSubstr("a size expression is too long"));
   EXPECT_THAT(refusal([](Entry &e) { e.maxBatch = 9; }),
               HasSubstr("the maximum batch is 9"));
   EXPECT_THAT(writeBundle({makeHopperSample(), makeHopperSample()}).message(),
               HasSubstr("two entries for 'sm_90' are named 'hopper'"));
+}
+
+TEST(Bundle, RefusesAnIndexThatWouldFillTheMemory) {
+  constexpr size_t count = maxIndexFootprint / sizeof(Entry) + 1;
+  ArchiveWriter writer;
+  writer.write(count);
+  size_t start = writer.bytes.size();
+  writer.bytes.append(count, '\0');
+  ArchiveReader reader(writer.bytes);
+  std::vector<Entry> entries;
+  reader.read(entries);
+  EXPECT_EQ(reader.getPosition(), start);
+  EXPECT_EQ(entries.capacity(), 0u);
 }
 
 TEST(Files, ErrorsNameThePathAndTheCause) {
