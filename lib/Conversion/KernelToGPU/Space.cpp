@@ -45,12 +45,12 @@ std::vector<Config> Space::ranked() const {
   return configs;
 }
 
-/// The nearest legal config to `start` that keeps the `given` fields, found by
-/// halving or doubling a few of the others.
-static std::optional<Config> repair(const Space &space, const Config &start,
-                                    const Config &given) {
-  constexpr int kMostChanges = 4;
-  std::set<Config> seen = {start}, frontier = seen;
+/// The legal config nearest to any of `frontier` that keeps the `given` fields,
+/// found by halving or doubling a few of the others.
+static std::optional<Config>
+repair(const Space &space, std::set<Config> frontier, const Config &given) {
+  constexpr int kMostChanges = 3;
+  std::set<Config> seen = frontier;
   for (int changes = 0; changes < kMostChanges; ++changes) {
     std::set<Config> next;
     for (const Config &config : frontier)
@@ -82,36 +82,48 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
     if (llvm::is_contained(own, name))
       given.set(name, value);
   }
-  if (given.fields.size() == own.size() && !whyIllegal(given))
+  // A config that was printed leaves out its defaults, and must come back as it
+  // was.
+  std::vector<Config> candidates = enumerate();
+  if ((given.fields.size() == own.size() && !whyIllegal(given)) ||
+      llvm::is_contained(candidates, given))
     return given;
 
   // The given values are laid over each candidate, so they need not be among
   // those that the space would try. Candidates that have them already go first.
-  std::optional<Config> best, nearest;
-  std::pair<int, double> bestScore;
-  int fewest = INT32_MAX;
-  for (Config config : enumerate()) {
-    int changed = 0;
+  std::map<int, std::set<Config>> byChanges;
+  for (Config &config : candidates) {
+    int changes = 0;
     for (const auto &[name, value] : given.fields) {
-      changed += config.get(name) != value;
+      changes += config.get(name) != value;
       config.set(name, value);
     }
-    if (best && changed > bestScore.first)
-      continue;
-    if (changed && whyIllegal(config)) {
-      if (changed < fewest)
-        nearest = config;
-      fewest = std::min(fewest, changed);
-      continue;
-    }
-    std::pair score(changed, estimate(config));
-    if (!best || std::tie(score, config) < std::tie(bestScore, *best)) {
-      best = config;
-      bestScore = score;
-    }
+    byChanges[changes].insert(std::move(config));
   }
-  if (best || (best = repair(*this, *nearest, given)))
-    return *best;
+  for (const auto &[changes, configs] : byChanges) {
+    const Config *best = nullptr;
+    double bestTime = 0;
+    for (const Config &config : configs) {
+      if (changes && whyIllegal(config))
+        continue;
+      if (double time = estimate(config); !best || time < bestTime) {
+        best = &config;
+        bestTime = time;
+      }
+    }
+    if (best)
+      return *best;
+  }
+
+  constexpr size_t kMostStarts = 32;
+  std::set<Config> starts;
+  for (const auto &[changes, configs] : byChanges)
+    for (const Config &config : configs)
+      if (starts.size() < kMostStarts)
+        starts.insert(config);
+  if (std::optional<Config> repaired = repair(*this, starts, given))
+    return *repaired;
+  const Config &nearest = *byChanges.begin()->second.begin();
   return makeError("the config '{0}' does not fit: {1} (as completed to '{2}')",
-                   given.str(), *whyIllegal(*nearest), nearest->str());
+                   given.str(), *whyIllegal(nearest), nearest.str());
 }

@@ -269,7 +269,7 @@ private:
   /// Adds `f` if it is legal, and the splits of it that would fill the chip.
   std::optional<Plan> addSplits(const Fields &f, Found &found) const {
     Fields whole = f;
-    whole.split_k = c.partLoop ? c.extents[*c.partLoop] : 1;
+    whole.split_k = c.partLoop ? c.extents[*c.partLoop] : leastSplit(c);
     std::optional<Plan> plan = llvm::expectedToOptional(planner.plan(whole));
     if (!plan)
       return plan;
@@ -279,8 +279,8 @@ private:
 
     Plan split = *plan;
     Point extents = split.tiling.maxExtents();
-    int64_t tiles =
-        split.tiling.tileCount(extents).constant() * split.tiling.clusterSize();
+    int64_t tiles = split.tiling.tileCount(extents).constant() *
+                    split.tiling.clusterSize() / whole.split_k;
     int64_t steps =
         ceilDiv(split.tiling.depthAxis.size(extents), f.tile_k).constant();
     int64_t units = c.target.computeUnits;
@@ -288,8 +288,14 @@ private:
     for (int64_t slots :
          {units / 2, units, units * std::min(plan->resident, 4), 2 * units})
       counts.insert(std::min({slots / tiles, steps / 2, int64_t(4096)}));
+    // Where the sum has to be split anyway, the next count that fills whole
+    // rounds.
+    if (whole.split_k > 1)
+      counts.insert(std::min<int64_t>(
+          llvm::alignTo(whole.split_k * tiles, units * plan->resident) / tiles,
+          1 << 16));
     for (int64_t count : counts)
-      if (count > 1) {
+      if (count > whole.split_k) {
         split.fields.split_k = split.tiling.splits = count;
         found.emplace_back(estimateTime(split), split.fields);
       }

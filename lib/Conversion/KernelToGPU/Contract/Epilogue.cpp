@@ -42,25 +42,33 @@ Epilogue::Epilogue(KernelBuilder &b, const Tile &tile)
     : b(b), tile(tile), op(tile.tiling.contraction->op),
       loaded(op.getInputs().size()) {}
 
+std::pair<Gather, Values> Epilogue::load(size_t input, const Index &row,
+                                         const Index &column, int width) {
+  kernel::ViewAttr view = op.getView(2 + input);
+  Buffer buffer = b.bind(op.getInputs()[input]);
+  Gather gather(accessesOf(tile, view, row, column, width, false),
+                16 / bytesOf(buffer.elementType), tile.limitOf(view));
+  Values values;
+  for (const Gather::Load &load : gather.loads) {
+    Value &known = loaded[input][load.key()];
+    if (!known)
+      known = b.load(buffer, load.offset, load.width, load.valid);
+    values.push_back(known);
+  }
+  return {std::move(gather), std::move(values)};
+}
+
+void Epilogue::prefetch(const Index &row, const Index &column, int width) {
+  for (size_t input = 0; input < loaded.size(); ++input)
+    load(input, row, column, width);
+}
+
 void Epilogue::compute(MutableArrayRef<Fragment> fragments) {
   SmallVector<std::pair<Gather, Values>, 0> pending;
   for (const Fragment &fragment : fragments)
-    for (auto [i, input] : llvm::enumerate(op.getInputs())) {
-      kernel::ViewAttr view = op.getView(2 + i);
-      Buffer buffer = b.bind(input);
-      Gather gather(accessesOf(tile, view, fragment.row, fragment.column,
-                               widthOf(fragment.values.front().getType()),
-                               false),
-                    16 / bytesOf(buffer.elementType), tile.limitOf(view));
-      Values values;
-      for (const Gather::Load &load : gather.loads) {
-        Value &known = loaded[i][load.key()];
-        if (!known)
-          known = b.load(buffer, load.offset, load.width, load.valid);
-        values.push_back(known);
-      }
-      pending.emplace_back(std::move(gather), std::move(values));
-    }
+    for (size_t input = 0; input < loaded.size(); ++input)
+      pending.push_back(load(input, fragment.row, fragment.column,
+                             widthOf(fragment.values.front().getType())));
 
   auto *next = pending.begin();
   for (Fragment &fragment : fragments) {

@@ -19,6 +19,8 @@ class Epilogue {
 public:
   Epilogue(KernelBuilder &b, const Tile &tile);
 
+  /// Issues the loads that compute() will need for such a fragment.
+  void prefetch(const Index &row, const Index &column, int width);
   /// Runs the epilogue's region. All its loads are issued before the first use.
   void compute(MutableArrayRef<Fragment> fragments);
   void store(ArrayRef<Fragment> fragments);
@@ -29,6 +31,9 @@ public:
   static bool readsLittle(const Contraction &c);
 
 private:
+  std::pair<Gather, Values> load(size_t input, const Index &row,
+                                 const Index &column, int width);
+
   KernelBuilder &b;
   const Tile &tile;
   kernel::ContractOp op;

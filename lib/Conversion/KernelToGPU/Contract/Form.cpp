@@ -28,11 +28,10 @@ const Form &dnn::contractForm() {
       },
       [](const KernelSite &site, const Config &config) {
         Contraction c = llvm::cantFail(analyze(site.form, site.target));
-        Fields fields = Fields::from(config);
+        Plan plan = llvm::cantFail(Planner(c).plan(Fields::from(config)));
         // Without kernel-split there is nowhere to put partial sums.
         if (!c.partLoop)
-          fields.split_k = 1;
-        Plan plan = llvm::cantFail(Planner(c).plan(fields));
+          plan.tiling.splits = 1;
         auto b = KernelBuilder::create(site, plan.threads);
         (c.usesWarpgroups() ? buildWarpgroupKernel : buildWaveKernel)(*b, plan);
         b->finish();

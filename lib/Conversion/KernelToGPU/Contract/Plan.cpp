@@ -34,6 +34,17 @@ std::vector<StringRef> Fields::names() {
 #undef DNN_FIELD
 }
 
+constexpr int kMostSplits = 1 << 16;
+
+int contract::leastSplit(const Contraction &c) {
+  constexpr int64_t kLongestSum = 1 << 16;
+  if (!c.usesWarpgroups() || c.accumulator.isInteger())
+    return 1;
+  return std::min<int64_t>(
+      llvm::divideCeil(c.volume(c.depthOrders.front()), kLongestSum),
+      kMostSplits);
+}
+
 int contract::depthGroups(const Multiplier &multiplier) {
   return multiplier.kind == MultiplierKind::MFMA     ? 4
          : multiplier.kind == MultiplierKind::WMMA12 ? 2
@@ -65,7 +76,7 @@ static llvm::Error checkRanges(const Contraction &c, const Fields &f) {
             hopper     ? 12
             : f.direct ? 4
                        : 2},
-           {"split_k", f.split_k, 1, 4096},
+           {"split_k", f.split_k, leastSplit(c), kMostSplits},
            {"k_order", f.k_order, 0, int(c.depthOrders.size()) - 1},
            {"pad_k", f.pad_k, 1, f.pad_k_loops ? 256 : 1},
            {"pad_k_loops", f.pad_k_loops, 0, paddable(c.depthOrders.front())},
@@ -334,7 +345,8 @@ llvm::Error Planner::planWarpgroups(Plan &plan) const {
       {1 + (available - plan.sharedBytes) / staging, std::max(chunks, 2), 4});
   plan.sharedBytes += (plan.stagingBuffers - 1) * staging;
 
-  int consumerNeed = plan.share(Rows) * plan.share(Columns) / kWarpgroup + 32;
+  int consumerNeed = plan.share(Rows) * plan.share(Columns) / kWarpgroup +
+                     (c.op.getInputs().empty() || f.split_k > 1 ? 32 : 48);
   int even = std::min<int>(
       llvm::alignDown(target.registerPool / (warpgroups * f.resident), 8), 248);
   // ptxas wants any one instruction to fit the registers that a thread starts

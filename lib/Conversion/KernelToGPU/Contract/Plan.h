@@ -9,11 +9,12 @@
 
 namespace dnn::contract {
 
-/// The fields of a config; docs/tuning.md says what each one does.
+/// The fields of a config; docs/contract-form.md says what each one does.
 #define DNN_CONTRACT_FIELDS(X)                                                 \
   X(tile_m, 0)                                                                 \
-  X(tile_n, 0) X(tile_k, 0) X(waves_m, 1) X(waves_n, 1) X(stages, 1)           \
-      X(split_k, 1) X(k_order, 0) X(pad_k, 1) X(pad_k_loops, 0) X(pad_n, 1)    \
+  X(tile_n, 0)                                                                 \
+  X(tile_k, 0) X(waves_m, 1) X(waves_n, 1) X(stages, 1) X(split_k, 1)          \
+      X(k_order, 0) X(pad_k, 1) X(pad_k_loops, 0) X(pad_n, 1)                  \
           X(pad_n_loops, 0) X(band, 0) X(by_die, 0) X(direct, 0)               \
               X(interleave, 0) X(producers, 1) X(resident, 1) X(cluster_m, 1)  \
                   X(cluster_n, 1)
@@ -95,6 +96,10 @@ private:
   mutable std::map<std::pair<int, int>, int> storeWidths;
 };
 
+/// The fewest parts that the sum must be split into. wgmma rounds its sums
+/// toward zero, which over 570,000 terms lost a thousandth; parts are added
+/// exactly rounded.
+int leastSplit(const Contraction &c);
 /// Lanes that hold different depths of one row of a wave instruction's input.
 int depthGroups(const Multiplier &multiplier);
 /// The widest swizzle that divides a line.

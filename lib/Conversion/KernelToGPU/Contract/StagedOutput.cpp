@@ -56,8 +56,8 @@ void StagedOutput::stage(ArrayRef<Fragment> fragments, const Index &buffer) {
   }
 }
 
-void StagedOutput::storeByLanes(Epilogue &epilogue, const Index &row,
-                                const Index &column, const Index &buffer) {
+void StagedOutput::storeByLanes(const Index &row, const Index &column,
+                                const Index &buffer) {
   int most = std::min(16 / bytesOf(type), columns * kRows / 32);
   int width = Epilogue::storeWidth(plan.tiling, most);
   int across = std::min(columns / width, 32);
@@ -74,62 +74,79 @@ void StagedOutput::storeByLanes(Epilogue &epilogue, const Index &row,
           (i + 32 / across < kRows || j + across * width < columns))
         continue;
       if (!early)
-        epilogue.compute(fragments);
-      epilogue.store(fragments);
+        epilogue->compute(fragments);
+      epilogue->store(fragments);
       fragments.clear();
     }
 }
 
-Index StagedOutput::write(const Tile &tile, ValueRange sums,
-                          const Index &firstRow, const Index &firstColumn,
-                          const Index &buffers, Index turn) {
-  Index lane = b.laneId();
-  Predicate leader = Predicate::equal(lane, 0);
-  for (int block = 0; block < plan.share(Rows); block += 64) {
-    Epilogue epilogue(b, tile);
-    Index row = firstRow + block + b.waveId() % 4 * kRows;
-    for (int chunk = 0; chunk < plan.share(Columns);
-         chunk += columns, turn += 1) {
-      Index column = firstColumn + chunk;
-      SmallVector<Fragment> fragments;
-      for (int j = 0; j < columns; j += 8)
-        for (int half : {0, 8}) {
-          fragments.push_back({row + half + lane / 4,
-                               column + j + lane % 4 * 2,
-                               {b.concat(sums.take_front(2))}});
-          sums = sums.drop_front(2);
-        }
-      if (early || unstaged)
-        epilogue.compute(fragments);
-      if (unstaged) {
-        epilogue.store(fragments);
-        continue;
-      }
+SmallVector<Fragment> StagedOutput::fragmentsOf(int number) const {
+  int across = plan.share(Columns) / columns;
+  Index row = firstRow + number / across * 64 + b.laneId() / 4;
+  Index column = firstColumn + number % across * columns + b.laneId() % 4 * 2;
+  SmallVector<Fragment> fragments;
+  for (int j = 0; j < columns; j += 8)
+    for (int half : {0, 8})
+      fragments.push_back({row + half, column + j});
+  return fragments;
+}
 
-      Index buffer =
-          buffers +
-          (map ? turn % plan.stagingBuffers * Plan::kStagingBytes : 0);
-      if (map)
-        b.when(leader,
-               [&] { hopper.awaitStores(plan.stagingBuffers - 1, false); });
-      b.waveBarrier();
-      stage(fragments, buffer);
-      if (map)
-        hopper.fenceAsync();
-      b.waveBarrier();
-      if (!map) {
-        storeByLanes(epilogue, row, column, buffer);
-        continue;
-      }
-      b.when(leader, [&] {
-        Point point = tile.base;
-        Predicate inside =
-            tile.locate(Rows, row, point) & tile.locate(Columns, column, point);
-        b.when(inside,
-               [&] { hopper.storeBox(handle, map->locate(point), buffer); });
-        hopper.commitStores();
-      });
+void StagedOutput::prefetch(int number) {
+  if (early && number < plan.share(Rows) / 64 * plan.share(Columns) / columns)
+    for (const Fragment &fragment : fragmentsOf(number))
+      epilogue->prefetch(fragment.row, fragment.column, 2);
+}
+
+void StagedOutput::begin(const Tile &tile, const Index &row,
+                         const Index &column) {
+  firstRow = row + b.waveId() % 4 * kRows;
+  firstColumn = column;
+  epilogue.emplace(b, tile);
+  prefetch(0);
+}
+
+Index StagedOutput::write(const Tile &tile, ValueRange sums,
+                          const Index &buffers, Index turn) {
+  Predicate leader = Predicate::equal(b.laneId(), 0);
+  for (int number = 0; !sums.empty(); ++number, turn += 1) {
+    prefetch(number + 1);
+    SmallVector<Fragment> fragments = fragmentsOf(number);
+    for (Fragment &fragment : fragments) {
+      fragment.values = {b.concat(sums.take_front(2))};
+      sums = sums.drop_front(2);
     }
+    if (early || unstaged)
+      epilogue->compute(fragments);
+    if (unstaged) {
+      epilogue->store(fragments);
+      continue;
+    }
+
+    Index buffer =
+        buffers + (map ? turn % plan.stagingBuffers * Plan::kStagingBytes : 0);
+    if (map)
+      b.when(leader,
+             [&] { hopper.awaitStores(plan.stagingBuffers - 1, false); });
+    b.waveBarrier();
+    stage(fragments, buffer);
+    if (map)
+      hopper.fenceAsync();
+    b.waveBarrier();
+
+    Index row = fragments.front().row - b.laneId() / 4;
+    Index column = fragments.front().column - b.laneId() % 4 * 2;
+    if (!map) {
+      storeByLanes(row, column, buffer);
+      continue;
+    }
+    b.when(leader, [&] {
+      Point point = tile.base;
+      Predicate inside =
+          tile.locate(Rows, row, point) & tile.locate(Columns, column, point);
+      b.when(inside,
+             [&] { hopper.storeBox(handle, map->locate(point), buffer); });
+      hopper.commitStores();
+    });
   }
   return turn % plan.stagingBuffers;
 }

@@ -18,18 +18,23 @@ public:
 
   /// The tensor map of the output, if the copy engine stores it.
   Value outputMap() const { return handle; }
+  /// Before a tile's products, of which this warpgroup has those from `row` and
+  /// `column` on: starts loading what the epilogue needs first.
+  void begin(const Tile &tile, const Index &row, const Index &column);
   /// `buffers` is this warp's part of shared memory and `turn` counts its
-  /// chunks. `sums` are those of the wgmmas whose first row and column in the
-  /// tile are given. Gives the next turn.
-  Index write(const Tile &tile, ValueRange sums, const Index &row,
-              const Index &column, const Index &buffers, Index turn);
+  /// chunks. Gives the next turn.
+  Index write(const Tile &tile, ValueRange sums, const Index &buffers,
+              Index turn);
   /// Shared memory must outlive the copy engine's reads.
   void finish();
 
 private:
   void stage(ArrayRef<Fragment> fragments, const Index &buffer);
-  void storeByLanes(Epilogue &epilogue, const Index &row, const Index &column,
-                    const Index &buffer);
+  void storeByLanes(const Index &row, const Index &column, const Index &buffer);
+  /// Where this lane's fragments of the `number`-th chunk lie, in wgmma's
+  /// order.
+  SmallVector<Fragment> fragmentsOf(int number) const;
+  void prefetch(int number);
 
   KernelBuilder &b;
   Hopper hopper;
@@ -45,6 +50,10 @@ private:
   TileLayout layout;
   std::optional<TensorMap> map;
   Value handle;
+
+  /// For the current tile: this warp's first row and column.
+  Index firstRow, firstColumn;
+  std::optional<Epilogue> epilogue;
 };
 
 } // namespace dnn::contract

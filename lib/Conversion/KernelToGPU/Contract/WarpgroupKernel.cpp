@@ -189,6 +189,7 @@ private:
     Index buffers = staging + (consumer * 4 + b.waveId() % 4) * stagingBytes();
 
     forEachTile({b.i32(0), b.i32(0)}, [&](const Tile &tile, ValueRange turns) {
+      output.begin(tile, row, column);
       Values initial(plan.share(Rows) / 64,
                      hopper.zeroSums(c.accumulator, plan.share(Columns)));
       initial.push_back(turns[0]);
@@ -224,8 +225,7 @@ private:
       Values sums = hopper.takeSums(results);
       releaseBefore(asTurn(turn), Predicate::less(0, tile.steps));
       Index chunk = b.index(turns[1], 0, plan.stagingBuffers - 1, true);
-      return Values{
-          turn, b.i32(output.write(tile, sums, row, column, buffers, chunk))};
+      return Values{turn, b.i32(output.write(tile, sums, buffers, chunk))};
     });
     output.finish();
   }
