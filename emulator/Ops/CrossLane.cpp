@@ -132,12 +132,12 @@ std::optional<LaneShuffle> LaneShuffle::decode(Syntax &syntax) {
   bool found = !pattern.empty();
   for (unsigned lane = 0, size = pattern.size(); found && lane < 64; ++lane)
     shuffle.from[lane] =
-        int8_t(lane / size * size + pattern[lane % size] % size);
+        int16_t(lane / size * size + pattern[lane % size] % size);
   for (const DppControl &control : dppControls) {
     if (std::optional<std::string_view> text = syntax.take(control.name)) {
       int amount = int(consumeNumber(*text));
       for (int lane = 0; lane < 64; ++lane)
-        shuffle.from[lane] = int8_t(control.from(lane, amount));
+        shuffle.from[lane] = int16_t(control.from(lane, amount));
       found = true;
     }
   }

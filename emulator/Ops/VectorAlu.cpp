@@ -72,7 +72,8 @@ Form findForm(std::string_view name, Syntax &syntax) {
     form.writesExec = stem == "cmpx";
     stem = "cmp";
     size_t type = rest.rfind('_');
-    if ((form.constant = relationsOf(rest.substr(1, type - 1))))
+    form.constant = relationsOf(rest.substr(1, type - 1));
+    if (form.constant)
       rest = rest.substr(type);
   }
   form.name = std::string(stem) + std::string(rest);

@@ -26,9 +26,9 @@ struct LaneShuffle {
   /// Nothing if the instruction has no DPP modifiers.
   static std::optional<LaneShuffle> decode(Syntax &syntax);
 
-  std::array<int8_t, 64> from; ///< -1: no such lane
-  uint64_t writable;           ///< by row_mask and bank_mask
-  bool missingIsZero;          ///< else that lane is not written
+  std::array<int16_t, 64> from; ///< -1: no such lane
+  uint64_t writable;            ///< by row_mask and bank_mask
+  bool missingIsZero;           ///< else that lane is not written
   bool readsInactive;
 };
 
