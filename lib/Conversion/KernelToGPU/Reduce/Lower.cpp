@@ -465,10 +465,10 @@ void reduce::lower(const KernelSite &site, const Config &config) {
   Lowering(*b, nest, schedule).run();
   // Left alone, ptxas aims for full occupancy and issues loads a few at a time.
   if (!site.target.isAMD()) {
-    int registers = TileCost(nest, schedule).registers(nest, schedule);
+    // The estimate leaves out 64-bit addresses and a long epilogue.
+    int registers = TileCost(nest, schedule).registers(nest, schedule) + 32;
     b->setResidentWorkgroups(std::clamp(
-        site.target.residentWorkgroups(schedule.threads, registers * 9 / 8, 0),
-        1, 16));
+        site.target.residentWorkgroups(schedule.threads, registers, 0), 1, 12));
     // A copy or a maximum stays in 16 bits, which this would hide.
     if (nest.op.getCombiner() == kernel::Combiner::Sum)
       widenFromWords(*b, b->ops.getInsertionBlock()->getParentOp());
