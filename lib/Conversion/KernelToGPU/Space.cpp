@@ -116,7 +116,7 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
   }
 
   constexpr size_t kMostStarts = 32;
-  std::set<Config> starts;
+  std::set<Config> starts = {given};
   for (const auto &[changes, configs] : byChanges)
     for (const Config &config : configs)
       if (starts.size() < kMostStarts)
