@@ -43,6 +43,22 @@ is_present() {
   fi
 }
 
+# update_sources [sudo]. Debian 12 has LLVM 22 only in its security suite, which a
+# root made by debootstrap lacks; it is then added from the mirror already in use.
+update_sources() {
+  local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  "$@" apt-get update -qq || return
+  if apt-cache show llvm-22-dev &>/dev/null || find_llvm >/dev/null; then
+    return 0
+  fi
+  # shellcheck disable=SC2016 # apt expands the format
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | sed -n 1p)
+  [[ -n $mirror && ! -e $list ]] || return 0
+  echo "Adding Debian's security suite, for LLVM 22, in $list"
+  echo "deb ${mirror%/}-security bookworm-security main" | "$@" tee "$list" >/dev/null
+  "$@" apt-get update -qq
+}
+
 # install_missing ENTRY...
 install_missing() {
   local entry missing=() as_root=()
@@ -63,7 +79,7 @@ install_missing() {
     echo "error: there is no sudo here; run as root: apt-get install ${missing[*]}" >&2
     return 1
   fi
-  if ! "${as_root[@]}" apt-get update -qq ||
+  if ! update_sources "${as_root[@]}" ||
     ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
       apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; then
     echo "error: apt-get could not install: ${missing[*]}" >&2
