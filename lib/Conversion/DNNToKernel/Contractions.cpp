@@ -3,6 +3,7 @@
 #include "dnn/Conversion/DNNToKernel/Unit.h"
 #include "dnn/Dialect/DNN/DNNOps.h"
 #include "dnn/Dialect/Kernel/KernelOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/bit.h"
 
 #include <numeric>
@@ -50,17 +51,19 @@ public:
 
   AffineExpr getZero() { return builder.getAffineConstantExpr(0); }
 
+  /// The sum goes to the first of `results`, and zero to any others.
   void build(const TensorBuffer &lhs, const Indexing &lhsIndexing,
              const TensorBuffer &rhs, const Indexing &rhsIndexing,
-             const Indexing &resultIndexing, Type accType, bool tf32) {
+             ArrayRef<Indexing> results, Type accType, bool tf32) {
     SmallVector<kernel::ViewAttr> views = {makeView(lhs, lhsIndexing),
                                            makeView(rhs, rhsIndexing)};
     auto addBuffers = [&](ArrayRef<TensorBuffer> buffers) {
       SmallVector<Value> memrefs;
-      for (const TensorBuffer &buffer : buffers) {
-        memrefs.push_back(buffer.memref);
-        views.push_back(makeView(buffer, resultIndexing));
-      }
+      for (const Indexing &result : results)
+        for (const TensorBuffer &buffer : buffers) {
+          memrefs.push_back(buffer.memref);
+          views.push_back(makeView(buffer, result));
+        }
       return memrefs;
     };
     SmallVector<Value> inputs = addBuffers(unit.epilogueInputs);
@@ -73,10 +76,18 @@ public:
 
     Block &block = form.getEpilogue().front();
     OpBuilder inner = OpBuilder::atBlockEnd(&block);
-    kernel::YieldOp::create(
-        inner, unit.getLoc(),
-        unit.emitEpilogue(inner, block.getArgument(0),
-                          block.getArguments().drop_front()));
+    SmallVector<Value> yielded;
+    size_t count = unit.epilogueInputs.size();
+    for (size_t i = 0; i < results.size(); ++i) {
+      Value sum = block.getArgument(0);
+      if (i)
+        sum = arith::ConstantOp::create(inner, unit.getLoc(),
+                                        inner.getZeroAttr(accType));
+      llvm::append_range(yielded, unit.emitEpilogue(inner, sum,
+                                                    block.getArguments().slice(
+                                                        1 + i * count, count)));
+    }
+    kernel::YieldOp::create(inner, unit.getLoc(), yielded);
   }
 
 private:
@@ -157,7 +168,8 @@ public:
       return form.build(first, x, second, w, y, conv.accType, conv.tf32);
     case ConvProblem::BackwardData:
       addBackwardDataLoops();
-      return form.build(first, y, second, w, x, conv.accType, conv.tf32);
+      return form.build(first, y, second, w, withIdlePhases(), conv.accType,
+                        conv.tf32);
     case ConvProblem::BackwardWeight:
       addBackwardWeightLoops();
       return form.build(second, y, first, x, w, conv.accType, conv.tf32);
@@ -248,13 +260,42 @@ private:
     if (perPack == 1 && conv.inputsPerGroup() < kFewChannels && all)
       return joined;
     if (perPack == 1 && joinPhases &&
-        unit.outputs.front().strides.back() == 1 &&
-        window.dilations.back() == 1 &&
-        (window.strides.back() == 2 || joined.back()))
-      joined.back() = true;
-    else
-      joined.assign(joined.size(), false);
-    return joined;
+        unit.outputs.front().strides.back() == 1 && joined.back())
+      return joined;
+    return SmallVector<bool>(joined.size(), false);
+  }
+
+  /// With one tap on every strided axis, one phase has all the work. Where the
+  /// phases interleave in dx's rows, its tiles also store the others' zeros, so
+  /// that the stores are whole vectors.
+  bool hasOneLivePhase() const {
+    constexpr int64_t kMostPhases = 8;
+    int64_t phases = 1;
+    for (auto [stride, size] : llvm::zip(window.strides, window.size)) {
+      if (stride > 1 && (size > 1 || stride > kMostPhases))
+        return false;
+      phases *= stride;
+    }
+    return window.strides.back() > 1 && phases <= kMostPhases &&
+           unit.outputs.front().strides.back() == 1;
+  }
+
+  int64_t livePhase(unsigned axis) const {
+    return llvm::mod(-window.padLow[axis], window.strides[axis]);
+  }
+
+  /// How dx is indexed, and then the idle phases that the same tile writes.
+  SmallVector<Indexing, 0> withIdlePhases() const {
+    SmallVector<Indexing, 0> phases = {x};
+    for (unsigned axis = 0; axis < window.rank() && hasOneLivePhase(); ++axis)
+      for (size_t i = 0, count = phases.size(); i < count; ++i)
+        for (int64_t phase = 0; phase < window.strides[axis]; ++phase)
+          if (int64_t shift = phase - livePhase(axis)) {
+            Indexing idle = phases[i];
+            idle.axes[2 + axis].index = idle.axes[2 + axis].index + shift;
+            phases.push_back(idle);
+          }
+    return phases;
   }
 
   /// Pixel t * stride + e of dx sums only the taps that suit its phase e, so no
@@ -262,11 +303,12 @@ private:
   void addBackwardDataLoops() {
     SmallVector<bool> joined = chooseJoinedAxes();
     Loops phases, steps;
-    for (auto [extent, stride, join] :
-         llvm::zip(inputSize(), window.strides, joined))
-      phases.push_back(stride == 1 ? form.getZero()
-                                   : form.addLoop(join ? 'n' : 'b',
-                                                  std::min(stride, extent)));
+    for (auto [axis, extent, stride] :
+         llvm::enumerate(inputSize(), window.strides))
+      phases.push_back(stride == 1 || hasOneLivePhase()
+                           ? form.getZero() + livePhase(axis)
+                           : form.addLoop(joined[axis] ? 'n' : 'b',
+                                          std::min(stride, extent)));
     AffineExpr n = addBatch('m');
     for (auto [extent, stride] : llvm::zip(inputSize(), window.strides))
       steps.push_back(form.addLoop('m', llvm::divideCeil(extent, stride)));

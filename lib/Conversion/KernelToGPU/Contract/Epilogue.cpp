@@ -2,6 +2,7 @@
 
 #include "Epilogue.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace dnn;
 using namespace dnn::contract;
@@ -84,21 +85,47 @@ void Epilogue::compute(MutableArrayRef<Fragment> fragments) {
 }
 
 void Epilogue::store(ArrayRef<Fragment> fragments) {
+  llvm::SetVector<Value> buffers(llvm::from_range, op.getOutputs());
   for (const Fragment &fragment : fragments)
-    for (auto [i, output] : llvm::enumerate(op.getOutputs())) {
-      Buffer buffer = b.bind(output);
-      Value value = fragment.values[i];
-      SmallVector<Access, 8> accesses = accessesOf(
-          tile, op.getView(2 + op.getInputs().size() + i), fragment.row,
-          fragment.column, widthOf(value.getType()), true);
-      for (size_t first = 0; first < accesses.size();) {
-        int width = leadingVector(ArrayRef(accesses).drop_front(first),
-                                  16 / bytesOf(buffer.elementType));
-        b.store(buffer, accesses[first].offset, b.slice(value, first, width),
-                accesses[first].valid);
-        first += width;
-      }
-    }
+    for (Value buffer : buffers)
+      storeTo(buffer, fragment);
+}
+
+void Epilogue::storeTo(Value output, const Fragment &fragment) {
+  struct Element {
+    Access access;
+    Value vector;
+    int lane;
+  };
+  // Several outputs may interleave in one buffer, and then share their stores.
+  SmallVector<Element, 0> elements;
+  for (auto [i, vector] : llvm::enumerate(fragment.values))
+    if (op.getOutputs()[i] == output)
+      for (auto [lane, access] : llvm::enumerate(accessesOf(
+               tile, op.getView(2 + op.getInputs().size() + i), fragment.row,
+               fragment.column, widthOf(vector.getType()), true)))
+        elements.push_back({access, vector, int(lane)});
+  auto place = [](const Element &e) {
+    return std::pair(e.access.offset - e.access.offset.constant(),
+                     e.access.offset.constant());
+  };
+  llvm::stable_sort(elements, [&](const Element &x, const Element &y) {
+    return place(x) < place(y);
+  });
+
+  Buffer buffer = b.bind(output);
+  auto accesses = llvm::map_to_vector<0>(
+      elements, [](const Element &e) { return e.access; });
+  for (size_t first = 0; first < elements.size();) {
+    int width = leadingVector(ArrayRef(accesses).drop_front(first),
+                              16 / bytesOf(buffer.elementType));
+    Values parts;
+    for (const Element &element : ArrayRef(elements).slice(first, width))
+      parts.push_back(b.slice(element.vector, element.lane));
+    b.store(buffer, accesses[first].offset, b.concat(parts),
+            accesses[first].valid);
+    first += width;
+  }
 }
 
 int Epilogue::storeWidth(const Tiling &tiling, int most) {

@@ -31,6 +31,7 @@ public:
   static bool readsLittle(const Contraction &c);
 
 private:
+  void storeTo(Value output, const Fragment &fragment);
   std::pair<Gather, Values> load(size_t input, const Index &row,
                                  const Index &column, int width);
 
