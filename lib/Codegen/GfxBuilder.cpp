@@ -63,8 +63,11 @@ public:
     }
 
     Value laneOffset = i32(lane);
-    if (!valid.isAlways()) {
-      Value inBounds = condition(valid);
+    Predicate rest = valid;
+    if (lane.max() + scalar.max() < kMasked - 4096)
+      laneOffset = maskByTable(laneOffset, rest);
+    if (!rest.isAlways()) {
+      Value inBounds = condition(rest);
       laneOffset = select(inBounds, laneOffset, i32(kMasked));
     }
     if (immediate)
@@ -77,6 +80,62 @@ public:
   }
 
 private:
+  /// Takes from `valid` the checks of a lane's own coordinate plus one that a
+  /// loop moves through a few values, as a filter's taps do. Their outcomes
+  /// make a table of bits, which is hoisted; in the loop a shift brings the
+  /// right one to the top of the offset.
+  Value maskByTable(Value offset, Predicate &valid) {
+    int depth = 0;
+    for (const Predicate::Check &check : valid.checks())
+      depth = std::max(depth, check.value.depth());
+    Predicate fixed, rest;
+    SmallVector<std::pair<Predicate::Check, Index>, 2> tabulated;
+    int64_t entries = 1;
+    for (const Predicate::Check &check : valid.checks()) {
+      Index moving =
+          check.value.filter([&](const Atom &a) { return a.depth == depth; });
+      const Atom *atom =
+          moving.terms().size() == 1 ? moving.terms().front().atom : nullptr;
+      bool still = check.limit.depth() < depth;
+      if (still && atom && atom->uniform && atom->kind != Atom::Variable &&
+          !check.value.isUniform() && atom->max - atom->min < 32 / entries) {
+        entries *= atom->max - atom->min + 1;
+        tabulated.emplace_back(check, moving);
+      } else {
+        (still && moving.isConstant() ? fixed : rest) &=
+            Predicate::inRange(check.value, check.limit);
+      }
+    }
+    if (tabulated.empty())
+      return offset;
+    valid = rest;
+
+    auto apply = [&](StringRef name, Value lhs, Value rhs) {
+      return make(name, ops.getI32Type(), {lhs, rhs});
+    };
+    Value table = select(condition(fixed), i32(kMasked), i32(0));
+    Index position;
+    entries = 1;
+    for (auto &[check, moving] : llvm::reverse(tabulated)) {
+      auto [atom, factor] = moving.terms().front();
+      Value wider = i32(0);
+      for (int64_t at = atom->min; at <= atom->max; ++at) {
+        Value inBounds = condition(Predicate::inRange(
+            check.value - moving + at * factor, check.limit));
+        Value part =
+            apply("arith.shrui", table, i32((at - atom->min) * entries));
+        wider = apply("arith.ori", wider, select(inBounds, part, i32(0)));
+      }
+      table = wider;
+      position += (Index(*atom) - atom->min) * entries;
+      entries *= atom->max - atom->min + 1;
+    }
+    Value outside = apply("arith.xori", table, i32(-1));
+    outside = apply("arith.shli", outside, i32(position));
+    return apply("arith.ori", offset,
+                 apply("arith.andi", outside, i32(kMasked)));
+  }
+
   Value loadBits(const Buffer &buffer, const Index &offset, Type bits,
                  const Predicate &valid) override {
     if (auto at = bufferAddress(buffer, offset, bytesOf(bits), valid))

@@ -196,7 +196,8 @@ private:
       // The squarest shares read LDS least.
       int best = INT32_MAX;
       for (int m = 1; m <= waves; m *= 2) {
-        int n = waves / m, reads = f.tile_m / m + f.tile_n / n;
+        int n = waves / m,
+            reads = f.tile_m / m / multiplier.m + f.tile_n / n / multiplier.n;
         if (f.tile_m % (m * multiplier.m) || f.tile_n % (n * multiplier.n) ||
             reads >= best)
           continue;

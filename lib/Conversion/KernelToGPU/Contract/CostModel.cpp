@@ -50,7 +50,7 @@ struct Cost {
   double latency;
 };
 
-Cost stepCost(const Plan &plan) {
+Cost stepCost(const Plan &plan, double steps) {
   const Contraction &c = plan.contraction();
   const Tiling &tiling = plan.tiling;
   const Target &target = c.target;
@@ -60,23 +60,26 @@ Cost stepCost(const Plan &plan) {
                   tiling.depth / c.multiplier.rate;
 
   double l2 = 0, issue = 0, cache = 0;
-  bool registers = false;
-  for (Side side : kSides) {
-    const Feed &feed = plan.feeds[side];
-    l2 += feed.fetch.sectorBytes / kL2Read;
-    issue += feed.fetch.issueCycles;
+  bool registers = !plan.fields.direct;
+  for (const Feed &feed : plan.feeds) {
+    // gfx fetches whole cache lines, and the half that the next step wants has
+    // often left L1 by then.
+    bool partLines = target.isAMD() && !feed.fetch.block.lanesAlongRows &&
+                     depthBytes < 128;
+    l2 += feed.fetch.sectorBytes * (partLines ? 1.5 : 1) / kL2Read;
+    // A direct load needs no store, and no wait of its own.
+    issue += feed.fetch.issueCycles * (registers ? 1 : 0.6);
     cache += feed.fetch.cacheCycles;
-    registers |= feed.usesRegisters();
   }
 
-  bool lanewise = c.multiplier.kind == MultiplierKind::Lanewise;
-  double reads = plan.multipliers() * (plan.share(Rows) + plan.share(Columns)) *
-                 depthBytes / bankBytes;
-  // Lanes that share a row each receive it; narrow reads use half the banks'
-  // width.
-  reads *= lanewise ? 2 * (target.waveSize / 32)
-           : c.multiplier.kind == MultiplierKind::WMMA11 ? 2
-                                                         : 1;
+  // Lanes that share a row each receive it, though NVIDIA's two at a time.
+  // Narrow reads use half the banks' width.
+  int lanesAtOneDepth = target.waveSize / depthGroups(c.multiplier);
+  double reads = plan.multipliers() *
+                 (plan.share(Rows) / c.multiplier.m +
+                  plan.share(Columns) / c.multiplier.n) *
+                 lanesAtOneDepth * depthBytes / bankBytes /
+                 (target.isAMD() ? 1 : 2);
   if (plan.readWidth * c.stagedBytes() < 16)
     reads *= 1.5;
   // Outside CDNA, products and other vector instructions take turns.
@@ -89,7 +92,8 @@ Cost stepCost(const Plan &plan) {
                   std::min(plan.multipliers(), target.simdsPerCU);
   double products = matrix * spread + reads / 2;
   double wait =
-      kLoadLatency / (plan.fields.direct ? plan.fields.stages - 1 : 1);
+      kLoadLatency /
+      (registers ? 1 : std::clamp(steps, 1.0, plan.fields.stages - 1.0));
   return {busy, std::max(products, wait) + issue * spread +
                     (registers ? cache / 2 : 0) +
                     (plan.fields.stages == 1 ? 120 : 60)};
@@ -105,6 +109,56 @@ Cost epilogueCost(const Plan &plan, int outputBytes) {
   return {busy, busy + 2 * kLoadLatency};
 }
 
+/// The share of the issued products that the result needs.
+double usefulShare(const Tiling &tiling) {
+  const Contraction &c = *tiling.contraction;
+  Point extents = tiling.maxExtents();
+  auto filled = [&](const Axis &axis, int tile) {
+    return double(c.volume(axis.loops)) /
+           llvm::alignTo(axis.size(extents).constant(), tile);
+  };
+  double share = filled(tiling.axes[Rows], tiling.tile[Rows]) *
+                 filled(tiling.axes[Columns], tiling.tile[Columns]) *
+                 filled(tiling.depthAxis, tiling.depth);
+  // Untrimmed, some of the stride phases run a tap that they do not have.
+  if (!tiling.canTrim())
+    for (const Trim &trim : c.trims)
+      if (trim.loop)
+        share *= double(trim.size) /
+                 std::max(trim.size, trim.factor * c.extents[*trim.loop]);
+  return share;
+}
+
+/// No gfx time has been measured, so where the estimates are close, rules of
+/// thumb decide. Gives a factor for the time.
+double gfxPreference(const Plan &plan) {
+  const Target &target = plan.contraction().target;
+  double factor = plan.tiling.byDie ? 0.99 : 1;
+  // Boards run at their power limit, so even hidden products cost time.
+  if (usefulShare(plan.tiling) < 0.8999)
+    factor *= 1.4;
+  // One wave on a SIMD has nothing to run while it waits for LDS.
+  if (plan.resident * plan.multipliers() < 8)
+    factor *= 1.2;
+  if (plan.fields.direct)
+    factor *= 0.9;
+  if (plan.fields.interleave)
+    factor *= 1.001;
+
+  // The count of registers is a guess, and a worse one the more values a block
+  // rearranges. A spill would cost far more than a smaller tile.
+  int doubt = 0;
+  for (const Feed &feed : plan.feeds)
+    if (const FetchBlock &block = feed.fetch.block; !block.direct)
+      doubt += 8 + feed.fetch.slots() * (block.loads + block.stores()) / 2;
+  int accumulators = plan.share(Rows) * plan.share(Columns) / target.waveSize;
+  if (int most = plan.registers + doubt;
+      most > std::min(target.maxRegisters, 256 + accumulators) ||
+      !target.residentWorkgroups(plan.threads, most, plan.sharedBytes))
+    factor *= 4;
+  return factor;
+}
+
 } // namespace
 
 double contract::estimateTime(const Plan &plan) {
@@ -117,8 +171,8 @@ double contract::estimateTime(const Plan &plan) {
       tiling.splits > 1
           ? 4
           : bytesOf(getElementTypeOrSelf(c.op.getOutputs().front()));
-  Cost step = stepCost(plan), end = epilogueCost(plan, outputBytes);
   double steps = meanSteps(tiling);
+  Cost step = stepCost(plan, steps), end = epilogueCost(plan, outputBytes);
   double busy = overlapped({steps * step.busy, end.busy}, 2);
   double latency = steps * step.latency + end.latency;
 
@@ -143,10 +197,9 @@ double contract::estimateTime(const Plan &plan) {
                 overlapped({(cycles + kLoadLatency) / target.clockGHz / 1e3,
                             bytes / bytesPerMicrosecond},
                            4);
+  // Only on NVIDIA does the second launch overlap the first.
   if (tiling.splits > 1)
-    time +=
-        kLaunchMicroseconds + tiling.splits * outputs * 4 / bytesPerMicrosecond;
-  // Where the model sees no difference, these usually gain a little.
-  return time * (tiling.byDie ? 0.99 : 1) *
-         (plan.fields.interleave ? 1.001 : 1);
+    time += kLaunchMicroseconds * (target.isAMD() ? 2 : 1) +
+            tiling.splits * outputs * 4 / bytesPerMicrosecond;
+  return target.isAMD() ? time * gfxPreference(plan) : time;
 }

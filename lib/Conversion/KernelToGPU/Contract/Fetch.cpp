@@ -2,6 +2,7 @@
 
 #include "Fetch.h"
 
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -205,7 +206,10 @@ static FetchBlock measure(Tiling tiling, Side side, int rows, int depth,
     block.instructions += rows * depth * (bytesOf(factor.type) == 1 ? 8 : 1);
   block.instructions += cost.instructions + masked / 2.0;
   block.addressRegisters = cost.registers + masked / 4;
-  block.cacheLines = block.loads * lines[block.lanesAlongRows];
+  // However few lines it touches, a load holds gfx's address unit for a while.
+  block.cacheLines =
+      block.loads * std::max(lines[block.lanesAlongRows],
+                             c.target.isAMD() ? c.target.waveSize / 8.0 : 0);
   block.sectorBytes =
       sectorBytesOf(tiling, side, block, starts[block.lanesAlongRows]);
   return block;
@@ -230,8 +234,12 @@ SmallVector<FetchBlock> contract::findFetchBlocks(const Tiling &tiling,
                                                   Side side) {
   const Contraction &c = *tiling.contraction;
   int vector = 16 / c.stagedBytes();
-  // Only wgmma on 16-bit types reads a tile whose depth is not contiguous.
-  bool rowMajorAllowed = c.usesWarpgroups() && c.stagedBytes() == 2;
+  // A tile whose depth is not contiguous suits plain FMA, and 16-bit types
+  // where LDS transposes them as they are read: the targets with wide direct
+  // loads.
+  bool rowMajorAllowed =
+      c.multiplier.k == 1 ||
+      (c.target.directLoadBytes == 16 && c.stagedBytes() == 2);
 
   SmallVector<FetchBlock> blocks;
   auto consider = [&](int rows, int depth, bool depthMajor) {
@@ -258,12 +266,22 @@ SmallVector<FetchBlock> contract::findFetchBlocks(const Tiling &tiling,
     for (int period : depthPeriods) {
       consider(width, period, false);
       consider(1, std::lcm(period, width), true);
+      // Transposed in registers, with taps sharing their pixels.
+      if (c.target.isAMD() && !rowMajorAllowed && width < vector)
+        for (int rows : {vector / width, 2 * vector / width})
+          consider(rows, std::lcm(period, width), true);
     }
     for (int period : periodsOf(tiling.axes[side], c))
       consider(period, width, true);
     if (!rowMajorAllowed)
-      for (int rows = vector; rows >= 2; rows /= 2)
+      for (int rows = vector; rows >= 2; rows /= 2) {
         consider(rows, width, true);
+        // On gfx a narrower load takes the address unit just as long.
+        if (const FetchBlock &last = blocks.back();
+            c.target.isAMD() && last.rows == rows &&
+            last.loads * rows == last.rows * last.depth)
+          break;
+      }
   }
   // Joined stride phases make both axes periodic.
   for (int rows : periodsOf(tiling.axes[side], c))
@@ -289,7 +307,8 @@ std::optional<Fetch> Fetch::choose(const Tiling &tiling, Side side,
   std::optional<Fetch> best;
   double bestCost = 0;
   for (const FetchBlock &block : blocks) {
-    if (tiling.tile[side] % std::lcm(block.rows, block.depthMajor ? 1 : 16))
+    if (tiling.tile[side] %
+        std::lcm(block.rows, block.depthMajor || !c.usesWarpgroups() ? 1 : 16))
       continue;
     int rowBlocks = tiling.tile[side] / block.rows,
         depthBlocks = tiling.depth / block.depth;
@@ -314,8 +333,11 @@ std::optional<Fetch> Fetch::choose(const Tiling &tiling, Side side,
         std::max(1.0, block.storeWidth * c.stagedBytes() * c.target.waveSize /
                           (4.0 * c.target.ldsBanks));
     fetch.sectorBytes = rowBlocks * depthBlocks * block.sectorBytes;
-    fetch.issueCycles =
-        fetch.slots() * waves * block.instructions * cyclesPerIssue;
+    // On gfx an idle wave branches around its stores.
+    double issuingWaves = fetch.slots() * waves;
+    if (c.target.isAMD())
+      issuingWaves = (issuingWaves + std::ceil(busyWaves)) / 2;
+    fetch.issueCycles = issuingWaves * block.instructions * cyclesPerIssue;
     fetch.cacheCycles =
         busyWaves * (block.cacheLines + block.stores() * storeCycles);
     double cost = (fetch.issueCycles + fetch.cacheCycles) *
@@ -329,6 +351,14 @@ std::optional<Fetch> Fetch::choose(const Tiling &tiling, Side side,
   return best;
 }
 
+std::pair<Index, Index> Fetch::origin(const Index &thread, int slot) const {
+  Index rowLane = thread / (innerRowLanes * depthLanes) * innerRowLanes +
+                  thread % innerRowLanes;
+  Index depthLane = thread / innerRowLanes % depthLanes;
+  return {(rowLane + slot / depthSlots * rowLanes) * block.rows,
+          (depthLane + slot % depthSlots * depthLanes) * block.depth};
+}
+
 ThreadFetch::ThreadFetch(KernelBuilder &b, const Tile &tile, Side side,
                          const Fetch &fetch, const TileLayout &layout,
                          const Index &thread, const Index &step,
@@ -336,29 +366,40 @@ ThreadFetch::ThreadFetch(KernelBuilder &b, const Tile &tile, Side side,
     : b(b), factor(tile.tiling.contraction->factors[side]),
       storeWidth(fetch.block.storeWidth) {
   const FetchBlock &block = fetch.block;
-  int inner = fetch.innerRowLanes;
-  Index rowLane = thread / (inner * fetch.depthLanes) * inner + thread % inner;
-  Index depthLane = thread / inner % fetch.depthLanes;
-
-  for (int r = 0; r < fetch.rowSlots; ++r)
-    for (int d = 0; d < fetch.depthSlots; ++d) {
-      Index row = (rowLane + r * fetch.rowLanes) * block.rows;
-      Index depthBlock = depthLane + d * fetch.depthLanes;
-      Index depth =
-          (swizzleSource ? depthBlock ^ layout.key(row) : depthBlock) *
-          block.depth;
-      Predicate active = Predicate::inRange(row, tile.tiling.tile[side]) &
-                         Predicate::inRange(depth, tile.tiling.depth);
-      Slot slot{active, gatherOf(tile, side,
-                                 blockAccesses(tile, side, block, row, step,
-                                               depth, wanted & active))};
-      int line = block.depthMajor ? block.depth : block.rows;
-      for (int i = 0; i < block.rows * block.depth; i += storeWidth)
-        slot.destinations.push_back(
-            block.depthMajor ? layout.offset(row + i / line, depth + i % line)
-                             : layout.offset(row + i % line, depth + i / line));
-      slots.push_back(std::move(slot));
+  for (int number = 0; number < fetch.slots(); ++number) {
+    auto [row, depth] = fetch.origin(thread, number);
+    if (swizzleSource) {
+      Index &along = block.depthMajor ? depth : row;
+      along = (along / storeWidth ^ layout.key(block.depthMajor ? row : depth,
+                                               along * layout.elementBytes)) *
+              storeWidth;
     }
+    auto inTile = [&](const std::pair<Index, Index> &at) {
+      return Predicate::inRange(at.first, tile.tiling.tile[side]) &
+             Predicate::inRange(at.second, tile.tiling.depth);
+    };
+    Predicate active = inTile({row, depth});
+    if (b.target.isAMD() && !fetch.full) {
+      // Idle lanes repeat the work of their wave's last busy one, so that no
+      // branch diverges.
+      int lanes = b.target.waveSize;
+      active = inTile(fetch.origin(thread / lanes * lanes, number));
+      auto clamp = [](const Index &at, int size, int end) {
+        return minOf(at / size, end / size - 1) * size;
+      };
+      row = clamp(row, block.rows, tile.tiling.tile[side]);
+      depth = clamp(depth, block.depth, tile.tiling.depth);
+    }
+    Slot slot{active, gatherOf(tile, side,
+                               blockAccesses(tile, side, block, row, step,
+                                             depth, wanted & active))};
+    int line = block.depthMajor ? block.depth : block.rows;
+    for (int i = 0; i < block.rows * block.depth; i += storeWidth)
+      slot.destinations.push_back(
+          block.depthMajor ? layout.offset(row + i / line, depth + i % line)
+                           : layout.offset(row + i % line, depth + i / line));
+    slots.push_back(std::move(slot));
+  }
 }
 
 Values ThreadFetch::load() const {

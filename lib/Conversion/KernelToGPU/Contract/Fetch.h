@@ -44,6 +44,8 @@ struct Fetch {
                                      ArrayRef<FetchBlock> blocks, int threads);
 
   int slots() const { return rowSlots * depthSlots; }
+  /// The row and the depth at which a thread's block in a slot starts.
+  std::pair<Index, Index> origin(const Index &thread, int slot) const;
   /// Data in flight, and addresses.
   int registers(bool direct) const {
     return slots() * (block.addressRegisters + (direct ? 0 : block.registers));

@@ -200,6 +200,22 @@ static llvm::Error layOutStages(Plan &plan, int alignment, int extraBytes,
   return llvm::Error::success();
 }
 
+/// A wave's direct load fills consecutive bytes of LDS, so threads must lie
+/// along whole lines.
+static bool canLoadDirectly(const Feed &feed, const Factor &factor) {
+  const Fetch &fetch = feed.fetch;
+  const FetchBlock &block = fetch.block;
+  const TileLayout &layout = feed.layout;
+  int lanesInLine = block.depthMajor ? fetch.depthLanes : fetch.innerRowLanes;
+  return block.direct && block.rows * block.depth * layout.elementBytes == 16 &&
+         block.stores() == 1 && fetch.full &&
+         block.lanesAlongRows != block.depthMajor && layout.canSwizzle() &&
+         lanesInLine * 16 == layout.lineBytes &&
+         GfxBuilder::fitsDescriptor(
+             cast<MemRefType>(factor.buffer.getType()).getNumElements() *
+             layout.elementBytes);
+}
+
 llvm::Error Planner::planWaves(Plan &plan) const {
   const Target &target = c.target;
   const Multiplier &multiplier = c.multiplier;
@@ -208,51 +224,49 @@ llvm::Error Planner::planWaves(Plan &plan) const {
   plan.readWidth = std::max(multiplier.k / groups,
                             std::gcd(plan.tiling.depth / groups, 16 / bytes));
 
-  int fetchRegisters = 0;
+  bool lanewise = multiplier.kind == MultiplierKind::Lanewise;
+  int accumulators = plan.share(Rows) * plan.share(Columns) / target.waveSize;
+  plan.registers = accumulators + 28;
   for (Side side : kSides) {
     if (llvm::Error error = chooseFetch(plan, side, plan.threads))
       return error;
     Feed &feed = plan.feeds[side];
     FetchBlock &block = feed.fetch.block;
-    TileLayout &layout = feed.layout = layoutOf(plan, side, true);
+    TileLayout &layout = feed.layout = layoutOf(plan, side, block.depthMajor);
     layout.bankBytes = 4 * target.ldsBanks;
-    layout.panelBytes = panelFor(layout.lineBytes, layout.bankBytes);
-    if (layout.panelBytes < std::min(layout.lineBytes, 64)) {
+    layout.panelBytes = panelFor(layout.lineBytes, 1024);
+    if (lanewise && !block.depthMajor) {
       layout.panelBytes = layout.lineBytes;
-      layout.paddingBytes = std::clamp(plan.readWidth * bytes, 8, 16);
-      block.storeWidth =
-          std::min(block.storeWidth, layout.paddingBytes / bytes);
+    } else if (block.depthMajor &&
+               layout.panelBytes < std::min(layout.lineBytes, 64)) {
+      // Neighbouring lines start an odd number of reads apart.
+      int unit = std::clamp(plan.readWidth * bytes, 8, 16);
+      layout.panelBytes = layout.lineBytes;
+      layout.paddingBytes = layout.lineBytes / unit % 2 ? 0 : unit;
+      layout.skewBytes = lanewise ? unit : 0;
+      block.storeWidth = std::min(block.storeWidth, unit / bytes);
     }
-    if (block.lanesAlongRows && block.rows > 1)
-      layout.twist = TileLayout::Twist::Eights;
-    else if (side == Columns && multiplier.kind == MultiplierKind::Lanewise)
-      layout.twist = TileLayout::Twist::Eights;
-    else if (side == Columns && multiplier.kind == MultiplierKind::WMMA11)
-      layout.twist = TileLayout::Twist::Halves;
 
     feed.direct = plan.fields.direct;
-    const Factor &factor = c.factors[side];
-    // A wave's direct load fills consecutive bytes of LDS.
-    if (feed.direct &&
-        !(block.direct && block.rows == 1 && block.depth * bytes == 16 &&
-          feed.fetch.full && !block.lanesAlongRows && !layout.paddingBytes &&
-          layout.panels() == 1 && feed.fetch.depthSlots == 1 &&
-          GfxBuilder::fitsDescriptor(
-              cast<MemRefType>(factor.buffer.getType()).getNumElements() *
-              bytes)))
+    if (feed.direct && !canLoadDirectly(feed, c.factors[side]))
       return makeError(
-          "direct=1 needs both factors in 16-byte vectors along the sum, "
-          "tiles that all threads share evenly, and buffers under 1.75 GiB");
-    fetchRegisters += feed.fetch.registers(feed.direct);
+          "direct=1 needs both factors in aligned 16-byte vectors, tiles "
+          "that all threads share evenly, and buffers under 1.75 GiB");
+    int repeats =
+        plan.share(side) / (side == Rows ? multiplier.m : multiplier.n);
+    plan.registers += feed.fetch.registers(feed.direct) +
+                      repeats * (lanewise && !block.depthMajor
+                                     ? 1
+                                     : (plan.readWidth * bytes + 3) / 4);
   }
   if (llvm::Error error = layOutStages(plan, 256, 0, target.ldsBytes))
     return error;
+  // A short sum never reaches the later stages.
+  int64_t steps = ceilDiv(plan.tiling.depthAxis.size(plan.tiling.maxExtents()),
+                          plan.tiling.depth)
+                      .max();
+  plan.sharedBytes = std::min<int64_t>(plan.sharedBytes, steps * plan.stageBytes);
 
-  int accumulators = plan.share(Rows) * plan.share(Columns) / target.waveSize;
-  int fragments =
-      (plan.share(Rows) / multiplier.m + plan.share(Columns) / multiplier.n) *
-      int(llvm::divideCeil(plan.readWidth * bytes, 4));
-  plan.registers = accumulators + fragments + fetchRegisters + 28;
   // Only accumulators can use the registers beyond the first 256.
   int available = std::min(target.maxRegisters, 256 + accumulators);
   if (plan.registers > available || accumulators > 256 ||

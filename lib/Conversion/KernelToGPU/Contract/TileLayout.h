@@ -6,6 +6,8 @@
 #include "dnn/Codegen/Index.h"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 namespace dnn::contract {
 
@@ -13,50 +15,50 @@ namespace dnn::contract {
 /// Lines are cut into panels, and within a panel the 16-byte chunks of a line
 /// are permuted by an XOR with a key made from the line's number. Lanes that
 /// read the same chunk of neighbouring lines then hit different banks. With 128
-/// bytes of banks and no twist, these are the swizzles of wgmma and TMA.
+/// bytes of banks and no `swizzle`, these are the swizzles of wgmma and TMA.
 struct TileLayout {
-  /// What else goes into the key, for lanes whose lines are not neighbours.
-  enum class Twist {
-    None,
-    /// For lanes that are up to 8 lines apart.
-    Eights,
-    /// For lanes that alternate between lines i and i + 8.
-    Halves,
-  };
+  /// Any other key: the XOR of one mask for each bit that is set in the number
+  /// of the row of banks within the panel, and then in the panel's number.
+  static constexpr int kRowBits = 8, kPanelBits = 4;
+  using Swizzle = std::array<uint8_t, kRowBits + kPanelBits>;
 
   bool depthMajor = true;
   int lines = 0, lineBytes = 0, elementBytes = 0;
   int panelBytes = 0, bankBytes = 128;
-  /// Lines that no power of two divides well are padded, not swizzled.
-  int paddingBytes = 0;
-  Twist twist = Twist::None;
+  /// Lines that no power of two divides well are not swizzled, but padded: each
+  /// line, and then every eighth.
+  int paddingBytes = 0, skewBytes = 0;
+  std::optional<Swizzle> swizzle;
 
   int panels() const { return lineBytes / panelBytes; }
-  int panelStride() const { return lines * (panelBytes + paddingBytes); }
+  int panelStride() const {
+    return lines * (panelBytes + paddingBytes) + lines / 8 * skewBytes;
+  }
   int bytes() const { return panels() * panelStride(); }
-
-  Index key(const Index &line) const {
-    if (paddingBytes)
-      return 0;
-    int chunks = panelBytes / 16;
-    Index plain = line / std::max(bankBytes / panelBytes, 1) % chunks;
-    if (twist == Twist::Halves)
-      return plain ^ line / 8 % 2 * (chunks / 2);
-    if (twist == Twist::Eights)
-      return plain ^ line / (bankBytes / 16) % chunks;
-    return plain;
+  bool canSwizzle() const {
+    return !paddingBytes && !skewBytes && !(panelBytes & (panelBytes - 1));
   }
 
+  /// For the chunk that holds this byte of a line.
+  Index key(const Index &line, const Index &byte) const;
   /// In bytes.
-  Index offset(const Index &row, const Index &depth) const {
-    const Index &line = depthMajor ? row : depth;
-    Index byte = (depthMajor ? depth : row) * elementBytes,
-          within = byte % panelBytes;
-    return byte / panelBytes * panelStride() +
-           line * (panelBytes + paddingBytes) + (within / 16 ^ key(line)) * 16 +
-           within % 16;
-  }
+  Index offset(const Index &row, const Index &depth) const;
 };
+
+/// What the lanes of one wave touch with one LDS instruction.
+struct LdsPattern {
+  /// (row, depth) of each lane; a negative row for an idle one.
+  llvm::SmallVector<std::pair<int, int>, 64> lanes;
+  int bytes = 0;
+  /// Whether lanes are served in the irregular groups of CDNA's 16-byte reads.
+  bool irregular = false;
+};
+
+/// The swizzle under which the patterns have the fewest bank conflicts. With
+/// `withinLines` no chunk leaves its line.
+TileLayout::Swizzle findSwizzle(const TileLayout &layout,
+                                llvm::ArrayRef<LdsPattern> patterns,
+                                bool withinLines);
 
 } // namespace dnn::contract
 

@@ -22,7 +22,8 @@ public:
   Values throughRegisters() {
     size_t sumCount = product.zeros().size();
     Values initial = product.zeros();
-    llvm::append_range(initial, load(opaqueStep(0)));
+    llvm::append_range(initial,
+                       load(anyStep(minOf(tile.firstStep, tile.lastStep))));
 
     Values results = b.loop(
         tile.steps, initial, [&](const Index &count, ValueRange carried) {
@@ -31,17 +32,19 @@ public:
           // With two stages, the one barrier also frees the stage before.
           if (plan.fields.stages == 1 && tile.steps.max() > 1)
             b.barrier();
-          store(opaqueStep(count), loaded, stage);
+          store(anyStep(tile.firstStep + count), loaded, stage);
           b.barrier();
 
           Values next(loaded);
           Predicate more = Predicate::inRange(count + 1, tile.steps);
           if (plan.fields.interleave && !more.isNever()) {
             // One basic block, at the price of fetching the last step twice.
-            next = load(opaqueStep(minOf(count + 1, tile.steps - 1)));
+            next = load(
+                anyStep(tile.firstStep + minOf(count + 1, tile.steps - 1)));
           } else if (!more.isNever()) {
             next = b.ifElse(
-                b.condition(more), [&] { return load(opaqueStep(count + 1)); },
+                b.condition(more),
+                [&] { return load(anyStep(tile.firstStep + count + 1)); },
                 [&] { return next; });
           }
           Values sums = product.accumulate(carried.take_front(sumCount), stage);
@@ -58,42 +61,44 @@ public:
   Values direct() {
     int ahead = plan.fields.stages - 1;
     for (int i = 0; i < ahead; ++i)
-      copy(i);
+      b.when(Predicate::inRange(i, tile.steps), [&] { copy(i); });
     int perStep =
         plan.feeds[Rows].fetch.slots() + plan.feeds[Columns].fetch.slots();
-    Values sums = b.loop(
+    return b.loop(
         tile.steps, product.zeros(), [&](const Index &count, ValueRange sums) {
+          // Near the end fewer steps are in flight than the count allows for.
+          if (ahead > 1)
+            b.when(Predicate::less(tile.steps, count + ahead),
+                   [&] { awaitCopies(0, ""); });
           awaitCopies((ahead - 1) * perStep, "\n\ts_barrier");
-          copy(count + ahead);
+          b.when(Predicate::inRange(count + ahead, tile.steps),
+                 [&] { copy(count + ahead); });
           Operation *before = &b.ops.getInsertionBlock()->back();
           Values next = product.accumulate(sums, stageAt(count));
           for (Operation *op = before->getNextNode(); op;
                op = op->getNextNode())
-            if (op->getName().getStringRef() == "llvm.load")
+            if (StringRef name = op->getName().getStringRef();
+                name == "llvm.load" || name.starts_with("rocdl.ds.read"))
               setScopes(op, "reads", "copies");
           return next;
         });
-    awaitCopies(0, "");
-    return sums;
   }
 
 private:
-  /// A step of which nothing is known, so that all steps make the same loads
-  /// and one iteration can store what another has loaded.
-  Index opaqueStep(const Index &count) {
-    return b.index(b.i32(minOf(tile.firstStep + count, tile.lastStep)), 0,
-                   tile.lastStep, true);
+  /// Hides what is known of a step. A load and its store are built apart, and
+  /// must group the elements alike.
+  Index anyStep(const Index &step) const {
+    return b.index(b.i32(step), 0, tile.lastStep, true);
   }
 
   Index stageAt(const Index &count) const {
     return shared + count % plan.fields.stages * plan.stageBytes;
   }
 
-  ThreadFetch fetchOf(Side side, const Index &step,
-                      const Predicate &wanted = {}) const {
+  ThreadFetch fetchOf(Side side, const Index &step) const {
     const Feed &feed = plan.feeds[side];
-    return ThreadFetch(b, tile, side, feed.fetch, feed.layout, thread, step,
-                       wanted, feed.direct);
+    return ThreadFetch(b, tile, side, feed.fetch, feed.layout, thread, step, {},
+                       feed.direct);
   }
 
   Values load(const Index &step) {
@@ -129,18 +134,11 @@ private:
     }
   }
 
-  /// Steps beyond the last are copied too, so that the wait counts never
-  /// change: masked if the sum is short, else as the last step again, which is
-  /// free of vector instructions.
   void copy(const Index &count) {
-    bool masked = tile.steps.min() < 16;
-    Index step = masked ? stepOf(b, tile, count, plan.fields.stages)
-                        : opaqueStep(minOf(count, tile.steps - 1));
-    Predicate wanted =
-        masked ? Predicate::inRange(count, tile.steps) : Predicate();
+    Index step = stepOf(b, tile, count);
     for (Side side : kSides) {
       int slot = 0;
-      fetchOf(side, step, wanted)
+      fetchOf(side, step)
           .forEachCopy([&](const Buffer &buffer, const Gather::Load &load,
                            const Index &) {
             auto at = *static_cast<GfxBuilder &>(b).bufferAddress(
@@ -188,7 +186,44 @@ private:
 
 } // namespace
 
-void contract::buildWaveKernel(KernelBuilder &b, const Plan &plan) {
+/// The first wave's stores in its first slot, up to a few of them.
+static SmallVector<LdsPattern, 0> storePatterns(const Plan &plan, Side side) {
+  const Fetch &fetch = plan.feeds[side].fetch;
+  const FetchBlock &block = fetch.block;
+  int line = block.depthMajor ? block.depth : block.rows;
+  SmallVector<LdsPattern, 0> patterns(std::min(block.stores(), 16));
+  for (int lane = 0; lane < plan.contraction().target.waveSize; ++lane) {
+    auto [row, depth] = fetch.origin(lane, 0);
+    bool active = row.constant() < plan.tiling.tile[side] &&
+                  depth.constant() < plan.tiling.depth;
+    for (auto [i, pattern] : llvm::enumerate(patterns)) {
+      int first = i * block.storeWidth, down = first / line,
+          along = first % line;
+      if (!block.depthMajor)
+        std::swap(down, along);
+      pattern.bytes = block.storeWidth * plan.contraction().stagedBytes();
+      pattern.lanes.emplace_back(active ? row.constant() + down : -1,
+                                 depth.constant() + along);
+    }
+  }
+  return patterns;
+}
+
+/// A swizzle changes no size, so only the plan that is built needs one.
+static Plan withSwizzles(KernelBuilder &b, Plan plan) {
+  for (Side side : kSides) {
+    Feed &feed = plan.feeds[side];
+    SmallVector<LdsPattern, 0> patterns;
+    if (!feed.direct)
+      patterns = storePatterns(plan, side);
+    patterns.push_back(WaveProduct(b, plan).readPattern(side));
+    feed.layout.swizzle = findSwizzle(feed.layout, patterns, feed.direct);
+  }
+  return plan;
+}
+
+void contract::buildWaveKernel(KernelBuilder &b, const Plan &unswizzled) {
+  Plan plan = withSwizzles(b, unswizzled);
   // Where LDS leaves room for more, a cap on registers would only risk spills.
   b.setResidentWorkgroups(std::max(
       1, b.target.residentWorkgroups(plan.threads,

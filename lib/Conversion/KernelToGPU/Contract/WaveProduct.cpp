@@ -1,6 +1,7 @@
 // The lane layouts and operand conventions of the wave multipliers.
 
 #include "WaveProduct.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <numeric>
 
@@ -14,55 +15,109 @@ WaveProduct::WaveProduct(KernelBuilder &b, const Plan &plan)
                                 plan.share(Columns) / multiplier.n},
       groups(depthGroups(multiplier)),
       rounds(plan.tiling.depth / (groups * plan.readWidth)),
-      run(multiplier.kind == Lanewise
-              ? std::gcd(repeats[Columns], 4)
-              : multiplier.m * multiplier.n / b.target.waveSize) {
+      run(multiplier.m * multiplier.n / b.target.waveSize) {
   origin[Rows] = b.waveId() / plan.waves[Columns] * plan.share(Rows);
   origin[Columns] = b.waveId() % plan.waves[Columns] * plan.share(Columns);
+
+  const TileLayout &columns = plan.feeds[Columns].layout;
+  Value output = plan.contraction().op.getOutputs().front();
+  if (multiplier.kind == Lanewise) {
+    joined[Columns] = std::gcd(repeats[Columns], 4);
+    if (!plan.feeds[Rows].layout.depthMajor)
+      joined[Rows] = std::gcd(repeats[Rows], 4);
+  } else if (multiplier.kind == MFMA && columns.depthMajor &&
+             columns.canSwizzle() &&
+             bytesOf(getElementTypeOrSelf(output)) <= 2) {
+    // For stores of 16 bytes.
+    joined[Columns] = std::gcd(repeats[Columns], 2);
+  }
 }
 
 Values WaveProduct::zeros() const {
-  Type sum = vectorOf(plan.contraction().accumulator,
-                      multiplier.kind == Lanewise ? 1 : run);
+  Type sum = vectorOf(plan.contraction().accumulator, run);
   return Values(repeats[Rows] * repeats[Columns], b.zero(sum));
 }
 
 int WaveProduct::readCount() const {
-  return rounds * (repeats[Rows] + repeats[Columns]) *
-         llvm::divideCeil(plan.readWidth * plan.contraction().stagedBytes(),
-                          16);
+  return rounds * (repeats[Rows] * plan.readWidth / pieceOf(Rows) +
+                   repeats[Columns] * plan.readWidth / pieceOf(Columns));
 }
 
 int WaveProduct::instructionCount() const {
   return repeats[Rows] * repeats[Columns] * plan.tiling.depth / multiplier.k;
 }
 
-Index WaveProduct::lineOf(Side side, int repeat) const {
-  int n = multiplier.n;
+Index WaveProduct::lineOf(Side side, int repeat, const Index &lane) const {
+  int n = multiplier.n, each = joined[side];
   if (multiplier.kind == Lanewise)
-    return origin[side] +
-           (side == Rows ? repeat * multiplier.m + lane / n
-                         : (repeat / run * n + lane % n) * run + repeat % run);
+    return (side == Rows ? repeat / each * multiplier.m + lane / n
+                         : repeat / each * n + lane % n) *
+               each +
+           repeat % each;
   // This undoes the interleaving of the result between the half-waves.
   if (multiplier.kind == WMMA11 && side == Columns)
-    return origin[side] + repeat * n + lane % 2 * 8 + lane % 16 / 2;
-  return origin[side] + repeat * n + lane % n;
+    return repeat * n + lane % 2 * 8 + lane % 16 / 2;
+  if (each == 1)
+    return repeat * n + lane % n;
+  return (repeat / each * n + lane % n / run * run) * each +
+         repeat % each * run + lane % n % run;
 }
 
-Value WaveProduct::read(Side side, int repeat, int round,
-                        const Index &stageOffset) const {
+int WaveProduct::pieceOf(Side side) const {
+  const TileLayout &layout = plan.feeds[side].layout;
+  if (layout.depthMajor)
+    return std::min(plan.readWidth, 16 / layout.elementBytes);
+  return multiplier.kind == Lanewise ? joined[side] : 4;
+}
+
+std::pair<Index, Index> WaveProduct::sourceOf(Side side, int repeat, int depth,
+                                              const Index &lane) const {
+  Index first = (groups > 1 ? lane / multiplier.n : 0) * plan.readWidth + depth;
+  if (plan.feeds[side].layout.depthMajor || multiplier.kind == Lanewise)
+    return {lineOf(side, repeat, lane), first};
+  // In a transposing read 16 lanes address 4 depths of 16 rows, and each gets
+  // one row's.
+  return {repeat * multiplier.n + lane % 4 * 4, first + lane % 16 / 4};
+}
+
+LdsPattern WaveProduct::readPattern(Side side) const {
+  LdsPattern pattern;
+  pattern.bytes = pieceOf(side) * plan.contraction().stagedBytes();
+  pattern.irregular = multiplier.kind == MFMA && pattern.bytes == 16;
+  for (int lane = 0; lane < b.target.waveSize; ++lane) {
+    auto [row, depth] = sourceOf(side, 0, 0, lane);
+    pattern.lanes.emplace_back(row.constant(), depth.constant());
+  }
+  return pattern;
+}
+
+Values WaveProduct::read(Side side, int depth, const Index &stageOffset) const {
   const Feed &feed = plan.feeds[side];
-  Index group = groups > 1 ? lane / multiplier.n : 0;
-  Index depth = (group + round * groups) * plan.readWidth;
   Type element = storageType(plan.contraction().factors[side].stagedType);
-  int piece = std::min(plan.readWidth, 16 / bytesOf(element));
-  Values parts;
-  for (int i = 0; i < plan.readWidth; i += piece)
-    parts.push_back(
-        b.loadShared(vectorOf(element, piece),
-                     stageOffset + feed.offset +
-                         feed.layout.offset(lineOf(side, repeat), depth + i)));
-  return b.concat(parts);
+  int piece = pieceOf(side);
+  Type type = vectorOf(element, piece);
+  bool acrossRepeats = !feed.layout.depthMajor && multiplier.kind == Lanewise;
+
+  SmallVector<Values> parts(repeats[side]);
+  for (int repeat = 0; repeat < repeats[side];
+       repeat += acrossRepeats ? piece : 1)
+    for (int i = 0; i < plan.readWidth; i += acrossRepeats ? 1 : piece) {
+      auto [row, k] = sourceOf(side, repeat, depth + i, lane);
+      Index offset =
+          stageOffset + feed.offset + feed.layout.offset(origin[side] + row, k);
+      if (acrossRepeats) {
+        Value rows = b.loadShared(type, offset);
+        for (int j = 0; j < piece; ++j)
+          parts[repeat + j].push_back(b.slice(rows, j));
+      } else {
+        parts[repeat].push_back(feed.layout.depthMajor
+                                    ? b.loadShared(type, offset)
+                                    : b.make("rocdl.ds.read.tr16.b64", type,
+                                             b.sharedAddress(offset)));
+      }
+    }
+  return llvm::map_to_vector(parts,
+                             [&](const Values &v) { return b.concat(v); });
 }
 
 Value WaveProduct::multiply(Value columns, Value rows, Value sum) const {
@@ -91,8 +146,8 @@ Values WaveProduct::accumulate(ValueRange initial,
     // inputs[side][repeat * parts + part]
     Values inputs[2];
     for (Side side : kSides)
-      for (int repeat = 0; repeat < repeats[side]; ++repeat) {
-        Value vector = read(side, repeat, round, stageOffset);
+      for (Value vector :
+           read(side, round * groups * plan.readWidth, stageOffset)) {
         if (int bits = multiplier.packedBits)
           vector =
               b.bitcast(vector, vectorOf(b.ops.getIntegerType(bits),
@@ -115,13 +170,13 @@ Values WaveProduct::accumulate(ValueRange initial,
 SmallVector<Fragment> WaveProduct::fragments(ValueRange sums, int row) const {
   SmallVector<Fragment> result;
   sums = sums.slice(row * repeats[Columns], repeats[Columns]);
-  int n = multiplier.n, each = multiplier.kind == Lanewise ? run : 1;
+  int n = multiplier.n, each = joined[Columns];
   for (int j = 0; j < repeats[Columns]; j += each) {
-    Index column = multiplier.kind == Lanewise
-                       ? lineOf(Columns, j)
-                       : origin[Columns] + j * n + lane / n * run;
-    result.push_back(
-        {lineOf(Rows, row), column, {b.concat(sums.slice(j, each))}});
+    Index column = multiplier.kind == Lanewise ? lineOf(Columns, j, lane)
+                                               : j * n + lane / n * run * each;
+    result.push_back({origin[Rows] + lineOf(Rows, row, lane),
+                      origin[Columns] + column,
+                      {b.concat(sums.slice(j, each))}});
   }
   return result;
 }

@@ -26,15 +26,23 @@ public:
   /// The sums of the `row`-th of rowRepeats().
   SmallVector<Fragment> fragments(ValueRange sums, int row) const;
 
+  /// The first read of a side's tile; the others have its shape.
+  LdsPattern readPattern(Side side) const;
+
   int rowRepeats() const { return repeats[Rows]; }
   /// In each step.
   int readCount() const;
   int instructionCount() const;
 
 private:
-  /// The row of a side's tile that this lane reads for one repeat.
-  Index lineOf(Side side, int repeat) const;
-  Value read(Side side, int repeat, int round, const Index &stageOffset) const;
+  /// The row of a wave's share that a lane multiplies in one repeat.
+  Index lineOf(Side side, int repeat, const Index &lane) const;
+  /// The elements of one read, and their row in the share and their depth.
+  int pieceOf(Side side) const;
+  std::pair<Index, Index> sourceOf(Side side, int repeat, int depth,
+                                   const Index &lane) const;
+  /// Depths from `depth` on, one vector for each repeat.
+  Values read(Side side, int depth, const Index &stageOffset) const;
   Value multiply(Value columns, Value rows, Value sum) const;
 
   KernelBuilder &b;
@@ -42,8 +50,10 @@ private:
   const Multiplier &multiplier;
   Index lane, origin[2];
   int repeats[2], groups, rounds;
-  /// Neighbouring columns that one lane holds.
+  /// Sums that one instruction gives a lane.
   int run;
+  /// Repeats that together give a lane neighbouring rows, or columns.
+  int joined[2] = {1, 1};
 };
 
 } // namespace dnn::contract

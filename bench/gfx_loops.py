@@ -1,0 +1,199 @@
+#!/usr/bin/env python3
+"""Set our gfx kernels beside IREE's convolutions and Triton's GEMMs, with no GPU.
+
+It needs `pip install iree-base-compiler triton`. docs/performance-gfx.md explains the
+columns. The exit status is 1 if a check fails.
+"""
+
+import argparse
+import dataclasses
+import hashlib
+import importlib.metadata
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from gfx import iree_peer, report
+from gfx.assembly import CHIPS, Kernel, read_kernel
+from gfx.emulation import Emulator
+from gfx.problems import Conv, Gemm, Result
+from tooling import ROOT, Record, add_tool_flag, run_tool
+
+GEMMS = [Gemm(a, b) for a, b in ((False, True), (False, False), (True, False))]
+COMMON_TILE = "tile_m=128,tile_n=128,tile_k=64,waves_m=2,waves_n=2"
+STEM_CHANNELS = 3
+# Neighbours in the grid: every stride phase on each of 8 dies.
+ALL_PHASES = tuple(range(32))
+
+
+class Bench:
+    """Compiles and emulates, and keeps the peers' results between runs."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        """Load the emulator."""
+        self.args = args
+        self.emulator = Emulator(args.tool.parent.parent / "lib/libdnnemu.so")
+
+    def compile(self, lines: list[str], target: str, config: str) -> list[Record]:
+        """Give each line's record with its assembly, and the first launch's grid."""
+        flags = ["--target", target, "--json", "--no-user-db"]
+        flags += ["--config", config] if config else []
+        assembly, tiled = (
+            run_tool(
+                self.args.tool,
+                "compile",
+                "-",
+                *flags,
+                "--emit",
+                form,
+                text="\n".join(lines),
+            )
+            .checked()
+            .records()
+            for form in ("asm", "mlir")
+        )
+        for record, other in zip(assembly, tiled, strict=True):
+            record["grid"] = int(re.findall(r"-> \((\d+)\)", other["text"])[0])
+        return assembly
+
+    def measure(self, record: Record, chosen: tuple[int, ...] = (0, -1)) -> Result:
+        """Assemble our kernel and run some of its workgroups."""
+        target = record["target"]
+        kernel = read_kernel(record["text"], target)
+        if not kernel:
+            message = f"no matrix instruction in {record['problem']}"
+            raise SystemExit(message)
+        with tempfile.NamedTemporaryFile() as output:
+            command = [self.args.clang, "-x", "assembler", "-", "-o", output.name]
+            command += ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}"]
+            first = "".join(record["text"].partition(".end_amdgpu_metadata")[:2])
+            subprocess.run(command, input=first, text=True, check=True)  # noqa: S603
+            code = Path(output.name).read_bytes()
+        grid = record["grid"]
+        counters = self.emulator.count(target, code, kernel, grid=grid, chosen=chosen)
+        return Result(kernel, counters, config=record["config"], workgroups=grid)
+
+    def peer(self, package: str, key: object, measure: Callable[[], Result]) -> Result:
+        """Give a peer's result from the cache, or else measure it."""
+        name = f"{package} {importlib.metadata.version(package)} {key}"
+        path = self.args.cache / f"{hashlib.sha256(name.encode()).hexdigest()}.json"
+        if path.exists():
+            kept = json.loads(path.read_text())
+            return Result(
+                **kept | {"kernel": kept["kernel"] and Kernel(**kept["kernel"])}
+            )
+        if self.args.cached_peers:
+            return Result(note="not in the cache")
+        result = measure()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".tmp")
+        draft.write_text(json.dumps(dataclasses.asdict(result)))
+        draft.replace(path)
+        return result
+
+    def iree(self, conv: Conv, target: str) -> Result:
+        """Give IREE's kernel."""
+        key = (iree_peer.write_function(conv), iree_peer.FLAGS, target)
+        measure = partial(iree_peer.measure, conv, target, self.emulator)
+        return self.peer("iree-base-compiler", key, measure)
+
+    def triton(self, gemm: Gemm, target: str, config: str) -> Result:
+        """Give Triton's kernel with the tile and the waves of our config."""
+        fields = {k: int(v) for k, v in re.findall(r"(\w+)=(\d+)", config)}
+        tile = tuple(fields[f"tile_{axis}"] for axis in "mnk")
+        waves = fields.get("waves_m", 1) * fields.get("waves_n", 1)
+
+        def measure() -> Result:
+            from gfx import triton_peer  # noqa: PLC0415 (slow to import)
+
+            return triton_peer.measure(gemm, target, tile, waves, self.emulator)
+
+        return self.peer("triton", (gemm, target, tile, waves), measure)
+
+    def layers(self, layout: str) -> list[Conv]:
+        """List ResNet-50's convolutions after the stem."""
+        path = ROOT / f"bench/workloads/resnet50_{layout}.txt"
+        listed = run_tool(self.args.tool, "list", "--json", path).checked().records()
+        convs = (Conv.parse(r["problem"], r["direction"]) for r in listed)
+        return [
+            conv
+            for conv in convs
+            if conv.channels != STEM_CHANNELS
+            and re.search(self.args.filter, conv.label)
+        ]
+
+    def compare_convs(self, convs: list[Conv], target: str) -> list[report.Row]:
+        """Print a line for each."""
+        print(f"\n{target:38} {report.HEADER} useful | {report.HEADER} (IREE)")
+        rows = []
+        records = self.compile([conv.line for conv in convs], target, self.args.config)
+        for conv, record in zip(convs, records, strict=True):
+            phased = conv.direction == "bwd_data" and conv.stride > 1
+            ours = self.measure(record, ALL_PHASES if phased else (0, -1))
+            if ours.kernel:
+                rows.append(
+                    report.Row(conv, target, ours.kernel, ours, self.iree(conv, target))
+                )
+                report.print_row(rows[-1])
+        return rows
+
+    def compare_gemms(self, target: str) -> bool:
+        """Print a line for each, at one common tile and at ours; tell whether we win."""
+        print(f"\n{target:38} {report.HEADER} | {report.HEADER} (Triton)")
+        holds = True
+        for config in (COMMON_TILE, self.args.config):
+            records = self.compile([gemm.line for gemm in GEMMS], target, config)
+            for gemm, record in zip(GEMMS, records, strict=True):
+                ours = self.measure(record, (0,))
+                peer = self.triton(gemm, target, ours.config)
+                lean = not peer.leanness or (ours.leanness or 0) <= peer.leanness
+                holds &= lean
+                print(
+                    f"{gemm.label:38} {report.describe(ours)} | {report.describe(peer)}",
+                    f"| {ours.config}{'' if lean else ' [no more than Triton]'}",
+                    flush=True,
+                )
+        return holds
+
+
+def main() -> int:
+    """Print the tables, then the summaries."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parts = ["nhwc", "nchw", "gemm"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--targets", nargs="+", choices=CHIPS, default=list(CHIPS))
+    parser.add_argument("--filter", default="", help="a regular expression for layers")
+    parser.add_argument("--config", default="", help="instead of the default config")
+    parser.add_argument("--cache", type=Path, default=ROOT / "build/gfx-peers")
+    parser.add_argument(
+        "--cached-peers",
+        action="store_true",
+        help="compile no peer; use what is cached",
+    )
+    parser.add_argument("--clang", default="clang-22", help="assembles our kernels")
+    add_tool_flag(parser)
+    args = parser.parse_args()
+    bench = Bench(args)
+    holds = True
+    for part in args.parts:
+        if part == "gemm":
+            verdicts = [bench.compare_gemms(target) for target in args.targets]
+            print(
+                f"\nNo more than Triton on {sum(verdicts)} of {len(verdicts)} targets"
+            )
+            holds &= all(verdicts)
+        elif convs := bench.layers(part):
+            rows = [r for t in args.targets for r in bench.compare_convs(convs, t)]
+            holds &= report.print_summary(rows)
+        else:
+            parser.error(f"no {part} layer matches '{args.filter}'")
+    return 0 if holds else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
