@@ -16,6 +16,8 @@ namespace {
 constexpr double kLineBytes = 128, kSectorBytes = 32;
 /// Microseconds from a load to its data, and to start and end a workgroup.
 constexpr double kLoadLatency = 0.35, kWorkgroupLatency = 0.25;
+/// Both double once a kernel moves this many bytes and memory has a queue.
+constexpr double kSaturatingBytes = 16 << 20;
 /// Microseconds between the starts of two workgroups, on the whole chip.
 constexpr double kDispatchTime = 7e-4;
 /// The second-level cache: its rate over memory's, and what one CU draws from
@@ -137,8 +139,9 @@ static TileCost::Traffic trafficOf(const Nest &nest, const Schedule &schedule,
                int(width * operand.elementBytes)};
   }
   // An access comes with an address and a mask; a narrow element is converted.
-  instructions += traffic.accesses * (divides ? 6 : 3) +
-                  (operand.elementBytes < 4 ? traffic.elements : 0);
+  instructions +=
+      traffic.accesses * ((divides ? 6 : 3) + (traffic.accessBytes < 4)) +
+      (operand.elementBytes < 4 ? traffic.elements : 0);
   return traffic;
 }
 
@@ -275,7 +278,7 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
     // Narrow accesses keep fewer bytes in flight.
     int width = isTerm && schedule.stage ? kVectorBytes : traffic.accessBytes;
     compulsory +=
-        operand.bytes() * (1 + 0.025 * (double(kVectorBytes) / width - 1));
+        operand.bytes() * (1 + 0.04 * (double(kVectorBytes) / width - 1));
     double accesses = traffic.accesses * schedule.repeat * waves *
                       (isTerm ? double(schedule.steps * schedule.unroll)
                               : 1.0 / schedule.meetings);
@@ -306,7 +309,8 @@ double reduce::estimateTime(const Nest &nest, const Schedule &schedule,
   // The wave that holds a ragged end takes both of its branches.
   double waits = (schedule.stage ? 1.2 : schedule.steps) +
                  schedule.endsRagged(nest, schedule.reduced);
-  double life = kWorkgroupLatency + kLoadLatency * waits +
+  double queueing = 1 + std::min(compulsory / kSaturatingBytes, 1.0);
+  double life = (kWorkgroupLatency + kLoadLatency * waits) * queueing +
                 (1.5 * instructions + collecting) * cycle;
 
   double limits[] = {

@@ -207,7 +207,7 @@ Choices ReduceSpace::splitChoices(const Schedule &schedule,
   return choices;
 }
 
-/// The time of one plain layout that fills the chip.
+/// The time of a plain layout that fills the chip.
 double ReduceSpace::quickEstimate(const Schedule &tiled,
                                   const TileCost &cost) const {
   Parameters parameters = tiled;
@@ -218,7 +218,17 @@ double ReduceSpace::quickEstimate(const Schedule &tiled,
     parameters.lanes = std::min<int64_t>(llvm::bit_floor(uint64_t(sharing)), 8);
     parameters.split = sharing / parameters.lanes;
   }
-  return estimateTime(nest, Schedule(nest, parameters, target), cost, target);
+  double time =
+      estimateTime(nest, Schedule(nest, parameters, target), cost, target);
+
+  // Tiles that are hopeless on global memory may be the best on LDS.
+  parameters = tiled;
+  parameters.threads = 2 * target.waveSize;
+  parameters.stage = 1;
+  Schedule staged(nest, parameters, target);
+  if (misfit(staged, cost).format)
+    return time;
+  return std::min(time, estimateTime(nest, staged, cost, target));
 }
 
 /// Adds the ways to lay threads and workgroups over `tiled`'s items.
