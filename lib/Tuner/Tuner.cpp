@@ -24,6 +24,8 @@ constexpr size_t kFinalists = 3;
 constexpr double kFinalistRatio = 1.08;
 /// However short the budget, a problem gets this many candidates.
 constexpr size_t kMinCandidates = 4;
+/// The rest of the budget is for finishing the problems in the pipeline.
+constexpr double kPlannedShare = 0.95;
 /// For opening the device, and making and uploading a problem's inputs.
 constexpr double kLoadSeconds = 600;
 /// The device worker should never wait for a core.
@@ -186,8 +188,8 @@ private:
     if (options.budgetSeconds <= 0 || compiledCount < 2 * compilers.size())
       return SIZE_MAX;
     double elapsed = getElapsed();
-    double affordable =
-        (0.96 * options.budgetSeconds - elapsed) * compiledCount / elapsed;
+    double affordable = (kPlannedShare * options.budgetSeconds - elapsed) *
+                        compiledCount / elapsed;
     return std::max<double>(affordable / (problems.size() - nextProblem + 2),
                             kMinCandidates);
   }
@@ -199,10 +201,8 @@ private:
       if (Error error = database.readTrials(problem.key, options.origin)
                             .moveInto(earlier))
         return error;
-    size_t count = getAffordableCandidates();
     Task &task = tasks.emplace_back(nextProblem++, problem.key);
-    for (const Candidate &candidate :
-         ArrayRef(problem.candidates).take_front(count)) {
+    for (const Candidate &candidate : problem.candidates) {
       Slot &slot = task.slots.emplace_back();
       slot.candidate = candidate;
       for (const Trial &trial : earlier)
@@ -227,9 +227,15 @@ private:
 
   Error feedCompiler(Lane &lane) {
     for (;;) {
-      for (Task &task : tasks)
-        if (Slot *slot = task.find(Slot::Waiting))
+      for (Task &task : tasks) {
+        Slot *slot = task.find(Slot::Waiting);
+        if (!slot)
+          continue;
+        size_t started = slot - task.slots.data();
+        if (started < getAffordableCandidates())
           return compile(lane, task, *slot);
+        task.slots.resize(started);
+      }
       if (nextProblem == problems.size() || !hasRoomForProblem())
         return Error::success();
       if (Error error = startProblem())
@@ -306,9 +312,12 @@ private:
   std::pair<Slot *, Round> chooseNext(Task &task) {
     if (!task.error.empty())
       return {};
-    if (Slot *slot = task.find(Slot::Compiled))
-      return {slot, Round::First};
     SmallVector<Slot *> order = task.rank();
+    // A record from some of the candidates is better than none.
+    bool hurry = !order.empty() && options.budgetSeconds > 0 &&
+                 getElapsed() > kPlannedShare * options.budgetSeconds;
+    if (Slot *slot = task.find(Slot::Compiled); slot && !hurry)
+      return {slot, Round::First};
     if (order.empty() || options.origin != Origin::Measured)
       return {};
     if (!std::exchange(task.hasFinalists, true)) {
