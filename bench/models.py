@@ -12,7 +12,6 @@ from __future__ import annotations
 import argparse
 import contextlib
 import multiprocessing
-import os
 import sys
 import time
 from pathlib import Path
@@ -43,7 +42,6 @@ def run_case(
     else:
         outcome = network.check_gradients(kind)
     connection.send((*outcome, network.backend.report()))
-    os._exit(0)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -95,6 +93,7 @@ def main() -> int:
         while isinstance(answer, str):
             connection.send("go")
             answer = receive(connection)
+        child.join(min(max(deadline - time.monotonic(), 0), 10))
         child.kill()
         child.join()
         passed, text, report = answer

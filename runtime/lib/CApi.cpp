@@ -54,14 +54,21 @@ namespace {
 
 thread_local std::string errorMessage;
 
+/// Whether a pointer of any type is not null.
+struct Present {
+  template <typename T>
+  Present(T *pointer) : value(pointer != nullptr) {}
+  bool value;
+};
+
 /// Runs `body` unless a required argument is null. No exception gets out.
 template <typename Body>
 dnn_status_t guard(const char *function,
-                   std::initializer_list<const void *> required, Body body) {
+                   std::initializer_list<Present> required, Body body) {
   try {
     bool complete = true;
-    for (const void *pointer : required)
-      complete &= pointer != nullptr;
+    for (Present argument : required)
+      complete &= argument.value;
     Status status =
         complete ? body() : invalid(function, ": a required argument is null");
     if (!status.ok())

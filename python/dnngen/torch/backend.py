@@ -20,7 +20,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from dnngen import Bundle, Device, Error
 from dnngen.compiler import run_compiler
 
-from .fusion import Partition
+from .fusion import Partition, sink_reshapes
 from .group import get_op_name, write_source
 from .launch import make_launcher
 from .ops import keep_l1_loss_whole, split_results
@@ -176,6 +176,7 @@ class Backend:
     def _lower(self, module: GraphModule) -> GraphModule:
         graph = module.graph
         split_results(graph)
+        sink_reshapes(graph)
         place, device = _choose_device(graph)
         partition = Partition(graph, place)
         sources = [write_source(group, tf32=self.tf32) for group in partition.groups]

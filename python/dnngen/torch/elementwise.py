@@ -93,7 +93,7 @@ _BY_OVERLOADS: dict[tuple[object, ...], Callable[..., Value]] = {
     (aten.sigmoid_backward.default,): lambda dy, y: dy * y * (y.lift(1) - y),
     (aten.tanh_backward.default,): lambda dy, y: dy * (y.lift(1) - y * y),
     # Types and layouts only matter where a value is stored.
-    (aten._to_copy.default,): lambda x, **_: x,  # noqa: SLF001
+    (aten._to_copy.default, aten.clone.default): lambda x, **_: x,  # noqa: SLF001
 }
 
 ELEMENTWISE = {op: rule for ops, rule in _BY_OVERLOADS.items() for op in ops}

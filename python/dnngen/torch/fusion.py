@@ -11,6 +11,7 @@ from .anchors import ANCHORS, REDUCTIONS
 from .elementwise import ELEMENTWISE
 from .group import Group, write_source
 from .mlir import UnsupportedError
+from .ops import aten
 
 if TYPE_CHECKING:
     from torch.fx import Graph, Node
@@ -53,6 +54,31 @@ def _find_refusal(node: Node, device: torch.device) -> str | None:
     except UnsupportedError as error:
         return str(error)
     return None
+
+
+def sink_reshapes(graph: Graph) -> None:
+    """Turn f(reshape(x)) into reshape(f(x)), so that f can fuse with what gives x.
+
+    A linear layer on more than two axes ends with such a reshape.
+    """
+    reshapes = (aten.view.default, aten._unsafe_view.default)  # noqa: SLF001
+    for node in list(graph.nodes):
+        if node.target not in ELEMENTWISE or len(node.all_input_nodes) != 1:
+            continue
+        (reshape,) = node.all_input_nodes
+        if reshape.target not in reshapes:
+            continue
+        x, result = reshape.all_input_nodes[0], node.meta["val"]
+        if not x.meta["val"].is_contiguous() or not result.is_contiguous():
+            continue
+        with graph.inserting_after(node):
+            after = graph.call_function(aten.view.default)
+        node.replace_all_uses_with(after, propagate_meta=True)
+        after.args = (node, list(result.shape))
+        node.replace_input_with(reshape, x)
+        node.meta["val"] = result.view(x.meta["val"].shape)
+        if not reshape.users:
+            graph.erase_node(reshape)
 
 
 class Partition:

@@ -90,6 +90,12 @@ class BackendTest(unittest.TestCase):
         self.check(nn.Conv1d(3, 4, 3, dilation=2), (2, 3, 9))
         self.assertEqual(self.chains(ours=False), [])
 
+    def test_activations_fuse_through_a_linear_layers_reshape(self):
+        layers = nn.Sequential(nn.Linear(6, 4), nn.GELU(), nn.Tanh())
+        self.check(layers, (2, 3, 6), gradients=False)
+        self.assertEqual(self.chains(), ["addmm gelu tanh"])
+        self.check(layers, (2, 3, 6))
+
     def test_pooling(self):
         def pools(x):
             return (
