@@ -13,6 +13,7 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
+#include <cstdio>
 #include <link.h>
 #include <sys/time.h>
 
@@ -42,8 +43,10 @@ std::string identify(const dl_phdr_info &object) {
       return notes.str();
   }
   fs::file_status status;
-  (void)fs::status(*object.dlpi_name ? object.dlpi_name : "/proc/self/exe",
-                   status);
+  // An object that cannot be told from others shares the cache with none.
+  if (fs::status(*object.dlpi_name ? object.dlpi_name : "/proc/self/exe",
+                 status))
+    return std::to_string(llvm::sys::Process::GetRandomNumber());
   return std::to_string(status.getSize()) + " " +
          std::to_string(
              status.getLastModificationTime().time_since_epoch().count());
@@ -217,7 +220,8 @@ void KernelCache::write(const std::string &path, StringRef bytes) {
         "kernels are not cached in " + folder + ": " +
         message.substr(cause == std::string::npos ? 0 : cause + 2));
   }
-  if ((bytesSinceTrim += bytes.size()) > limitBytes / 8) {
+  bytesSinceTrim += bytes.size();
+  if (bytesSinceTrim > limitBytes / 8) {
     bytesSinceTrim = 0;
     trim();
   }
@@ -253,10 +257,13 @@ void KernelCache::trim() const {
   std::vector<File> files = list();
   auto abandoned = std::chrono::system_clock::now() - std::chrono::hours(1);
   uint64_t kept = 0;
-  for (const File &file : llvm::reverse(files))
-    if (file.kind == File::Temporary ? file.lastUse < abandoned
-                                     : (kept += file.bytes) > limitBytes)
-      (void)fs::remove(file.path);
+  for (const File &file : llvm::reverse(files)) {
+    bool temporary = file.kind == File::Temporary;
+    kept += temporary ? 0 : file.bytes;
+    // This fails, harmlessly, if another process was first.
+    if (temporary ? file.lastUse < abandoned : kept > limitBytes)
+      std::remove(file.path.c_str());
+  }
 }
 
 } // namespace dnn::driver

@@ -7,6 +7,7 @@
 #include "llvm/Support/FileSystem.h"
 
 #include <bzlib.h>
+#include <unistd.h>
 
 namespace dnn::miopen {
 using llvm::Error;
@@ -28,7 +29,7 @@ public:
   explicit FileStream(llvm::sys::fs::file_t file) : file(file) {}
   ~FileStream() override {
     if (file != llvm::sys::fs::getStdinHandle())
-      (void)llvm::sys::fs::closeFile(file);
+      close(file);
   }
 
   Error read(std::string &chunk) override {

@@ -245,6 +245,7 @@ void ProblemSet::addCommand(llvm::ArrayRef<std::string> words,
 
 std::vector<std::string> ProblemSet::getWarnings() const {
   std::vector<std::string> result;
+  result.reserve(warnings.size() + 1);
   for (const Warning &warning : warnings)
     result.push_back(
         warning.place + ": " + warning.message +

@@ -92,6 +92,10 @@ Error check(const Problem &problem, const Conv &conv) {
     return refuse(Twine(conv.groups) + " groups do not divide both " +
                   Twine(conv.inChannels) + " input and " +
                   Twine(conv.outChannels) + " output channels");
+  for (auto [taps, dilation] : llvm::zip(conv.filter, conv.dilation))
+    if (dilation * (taps - 1) >= kMaxExtent)
+      return refuse("a filter of " + Twine(taps) + " with the dilation " +
+                    Twine(dilation) + " spans more than 2^31 - 1 positions");
   for (auto [pad, stride] : llvm::zip(conv.outputPad, conv.stride))
     if (pad >= stride)
       return refuse("the output padding " + Twine(pad) +
@@ -136,6 +140,9 @@ Error check(const Problem &problem, const Reduce &reduce) {
   if (reduce.indices && countElements(reduced) > kMaxExtent)
     return refuse("32-bit indices cannot number " + joinIntegers(reduced, "x") +
                   " elements");
+  if (problem.type == DataType::I8 &&
+      (reduce.kind == Reduce::Kind::Mean || reduce.kind == Reduce::Kind::Norm2))
+    return refuse("the mean and the L2 norm (-O 5, -O 7) do not support i8");
   if (Error error = checkIntegerScales(problem, reduce.alpha, reduce.beta))
     return error;
   return checkTypes(problem, "reduce", true, false);
