@@ -4,7 +4,6 @@
 
 using namespace dnn;
 using kernel::Combiner;
-using llvm::divideCeilSigned;
 using Results = ReduceBuilder::Results;
 
 namespace {

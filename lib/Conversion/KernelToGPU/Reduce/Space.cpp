@@ -180,9 +180,11 @@ Choices ReduceSpace::laneChoices(const Schedule &tiled, int64_t threads) const {
     choices.insert(lanes);
   // Columns that span the fastest parallel loops exactly.
   int64_t columns = 1;
-  for (const Items::Digit &digit : tiled.parallel.digits)
-    if ((columns *= digit.count) <= threads)
+  for (const Items::Digit &digit : tiled.parallel.digits) {
+    columns *= digit.count;
+    if (columns <= threads)
       choices.insert(threads / columns);
+  }
   return choices;
 }
 
