@@ -50,25 +50,26 @@ static inline u16 toBf16(float x) {
   {                                                                            \
     T a = in->q[0], b = in->q[1], c = in->q[2];                                \
     PUT((T)((u64)a + b))                                                       \
-    PUT((T)((u64)a - b)) PUT((T)((u64)a * b + c)) PUT((T)(a >> (b & (N - 1)))) \
-        PUT((T)((U)a << (b & (N - 1)))) PUT((T)MIN(a, b))                      \
-            PUT((T)MAX(MAX(a, b), c)) PUT((T)MIN(MAX(a, (T)3), (T)77))         \
-                PUT((T)__builtin_elementwise_add_sat(a, b)) PUT(               \
-                    (T)__builtin_elementwise_sub_sat(a, b)) PUT(a < b ? c : a) \
-                    PUT((a >= c) + 2 * (a == b) +                              \
-                        4 * (b > 1000 % (1L << (N - 2)))) PUT((T)(a / 7))      \
-                        PUT(b && b != (T) - 1 ? (T)(a / b ^ a % b) : 0)        \
-                            PUT((T)((a & b) | (~a & c)))                       \
-                                PUT((T)(~(a ^ b) | c))                         \
+    PUT((T)((u64)a - b))                                                       \
+    PUT((T)((u64)a * b + c))                                                   \
+    PUT((T)(a >> (b & (N - 1)))) PUT((T)((U)a << (b & (N - 1)))) PUT((T)MIN(   \
+        a, b)) PUT((T)MAX(MAX(a, b), c)) PUT((T)MIN(MAX(a, (T)3), (T)77))      \
+        PUT((T)__builtin_elementwise_add_sat(a, b))                            \
+            PUT((T)__builtin_elementwise_sub_sat(a, b)) PUT(a < b ? c : a)     \
+                PUT((a >= c) + 2 * (a == b) +                                  \
+                    4 * (b > 1000 % (1L << (N - 2)))) PUT((T)(a / 7))          \
+                    PUT(b && b != (T) - 1 ? (T)(a / b ^ a % b) : 0)            \
+                        PUT((T)((a & b) | (~a & c))) PUT((T)(~(a ^ b) | c))    \
   }
 
 #define FLOATS(T, from, x, y, z)                                               \
   {                                                                            \
     T a = x, b = y, c = z;                                                     \
     PUT(from(a + b))                                                           \
-    PUT(from(-a * ABS(b))) PUT(from((T)4 - a)) PUT(from(FMA(a, b, -c))) PUT(   \
-        from(FMA(a, (T)3.25, c))) PUT(from(FMA(a, b, (T)1.75))) PUT(from(a /   \
-                                                                         b))   \
+    PUT(from(-a * ABS(b)))                                                     \
+    PUT(from((T)4 - a))                                                        \
+    PUT(from(FMA(a, b, -c))) PUT(from(FMA(a, (T)3.25, c))) PUT(                \
+        from(FMA(a, b, (T)1.75))) PUT(from(a / b))                             \
         PUT(from(__builtin_elementwise_minnum(a, b) + (T)0)) PUT(              \
             from(__builtin_elementwise_maxnum(                                 \
                      __builtin_elementwise_maxnum(a, b), c) +                  \

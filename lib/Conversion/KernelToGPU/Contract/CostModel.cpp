@@ -64,8 +64,8 @@ Cost stepCost(const Plan &plan, double steps) {
   for (const Feed &feed : plan.feeds) {
     // gfx fetches whole cache lines, and the half that the next step wants has
     // often left L1 by then.
-    bool partLines = target.isAMD() && !feed.fetch.block.lanesAlongRows &&
-                     depthBytes < 128;
+    bool partLines =
+        target.isAMD() && !feed.fetch.block.lanesAlongRows && depthBytes < 128;
     l2 += feed.fetch.sectorBytes * (partLines ? 1.5 : 1) / kL2Read;
     // A direct load needs no store, and no wait of its own.
     issue += feed.fetch.issueCycles * (registers ? 1 : 0.6);

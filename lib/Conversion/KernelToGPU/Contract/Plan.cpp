@@ -265,7 +265,8 @@ llvm::Error Planner::planWaves(Plan &plan) const {
   int64_t steps = ceilDiv(plan.tiling.depthAxis.size(plan.tiling.maxExtents()),
                           plan.tiling.depth)
                       .max();
-  plan.sharedBytes = std::min<int64_t>(plan.sharedBytes, steps * plan.stageBytes);
+  plan.sharedBytes =
+      std::min<int64_t>(plan.sharedBytes, steps * plan.stageBytes);
 
   // Only accumulators can use the registers beyond the first 256.
   int available = std::min(target.maxRegisters, 256 + accumulators);

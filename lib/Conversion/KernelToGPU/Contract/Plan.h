@@ -10,14 +10,14 @@
 namespace dnn::contract {
 
 /// The fields of a config; docs/contract-form.md says what each one does.
-#define DNN_CONTRACT_FIELDS(X)                                                 \
-  X(tile_m, 0)                                                                 \
-  X(tile_n, 0)                                                                 \
-  X(tile_k, 0) X(waves_m, 1) X(waves_n, 1) X(stages, 1) X(split_k, 1)          \
-      X(k_order, 0) X(pad_k, 1) X(pad_k_loops, 0) X(pad_n, 1)                  \
-          X(pad_n_loops, 0) X(band, 0) X(by_die, 0) X(direct, 0)               \
-              X(interleave, 0) X(producers, 1) X(resident, 1) X(cluster_m, 1)  \
-                  X(cluster_n, 1)
+// clang-format off
+#define DNN_CONTRACT_FIELDS(X) \
+  X(tile_m, 0) X(tile_n, 0) X(tile_k, 0) X(waves_m, 1) \
+  X(waves_n, 1) X(stages, 1) X(split_k, 1) X(k_order, 0) \
+  X(pad_k, 1) X(pad_k_loops, 0) X(pad_n, 1) X(pad_n_loops, 0) \
+  X(band, 0) X(by_die, 0) X(direct, 0) X(interleave, 0) \
+  X(producers, 1) X(resident, 1) X(cluster_m, 1) X(cluster_n, 1)
+// clang-format on
 
 struct Fields {
 #define DNN_FIELD(name, otherwise) int name = otherwise;
