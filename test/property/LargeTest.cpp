@@ -19,14 +19,39 @@ const llvm::ExitOnError require;
 
 class Large : public testing::TestWithParam<const char *> {
 protected:
-  void load(const std::string &text, uint64_t workgroups) {
+  void load(const std::string &text) {
     Target target = require(Target::parse(GetParam()));
     runner.reset();
     device = require(openDevice(target));
     compiled = require(Compiled::lower(text, target));
     runner = require(compiled->load(*device));
-    reinterpret_cast<decltype(&dnnemu_workgroups_sample)>(
-        device->findSymbol("dnnemu_workgroups_sample"))(workgroups);
+  }
+
+  template <typename Function>
+  Function *find(const char *name) const {
+    return reinterpret_cast<Function *>(device->findSymbol(name));
+  }
+
+  void runOnly(const std::vector<int64_t> &workgroups) {
+    find<decltype(dnnemu_workgroups_choose)>("dnnemu_workgroups_choose")(
+        workgroups.data(), workgroups.size());
+  }
+
+  /// The first, the middle and the `last` few. The very last may be idle, where
+  /// the work does not divide evenly among dies or parts.
+  void chooseWorkgroups(int64_t last) {
+    runOnly({0});
+    find<decltype(dnnemu_counters_reset)>("dnnemu_counters_reset")();
+    run();
+    dnnemu_counters counters;
+    find<decltype(dnnemu_counters_read)>("dnnemu_counters_read")(
+        &counters, sizeof counters);
+    auto count = int64_t(counters.workgroups);
+    std::vector<int64_t> chosen = {0, count / 2, -1};
+    for (int64_t index = std::max<int64_t>(0, count - last); index < count;
+         ++index)
+      chosen.push_back(index);
+    runOnly(chosen);
   }
 
   void run() {
@@ -69,7 +94,8 @@ protected:
   void expectRight(const std::string &op,
                    const std::vector<std::string> &inputs,
                    const std::string &output) {
-    load(writeFunction(op, inputs, output), 5);
+    load(writeFunction(op, inputs, output));
+    chooseWorkgroups(16);
     std::vector<int64_t> written = findWritten();
     const std::vector<rt::Operand> &operands = compiled->getEntry().operands;
     const rt::Operand &y = operands.back();
@@ -96,12 +122,14 @@ protected:
       EXPECT_EQ(require(trial.check(*runner, /*sampleOnly=*/true)).failure, "");
   }
 
-  /// For a sum over a whole huge tensor, of zeros but for both its ends.
-  void expectSumOfEnds(const std::string &op,
-                       const std::vector<std::string> &inputs,
-                       const std::string &output,
-                       const std::vector<double> &ends) {
-    load(writeFunction(op, inputs, output), 2);
+  /// For a fold of whole huge tensors, which are zero but for a 3 at the start
+  /// and a 5 at the end. `ends` are the result's first and last elements.
+  void expectFoldOfEnds(const std::string &op,
+                        const std::vector<std::string> &inputs,
+                        const std::string &output, int64_t last,
+                        const std::vector<double> &ends) {
+    load(writeFunction(op, inputs, output));
+    chooseWorkgroups(last);
     auto findEnds = [&](size_t operand) {
       int64_t count = 1;
       for (int64_t extent : compiled->getEntry().operands[operand].shape)
@@ -112,10 +140,10 @@ protected:
       ASSERT_TRUE(
           runner->uploadElements(i, findEnds(i), std::array{3.0, 5.0}).ok());
     run();
-    auto values =
+    auto result =
         runner->downloadElements(inputs.size(), findEnds(inputs.size()));
-    ASSERT_TRUE(values.ok());
-    EXPECT_EQ(*values, ends);
+    ASSERT_TRUE(result.ok());
+    EXPECT_EQ(*result, ends);
   }
 
 private:
@@ -168,12 +196,12 @@ TEST_P(Large, Windows) {
   expectRight("reduce sum %0 axes [1]", {"40000001x64xf16"}, "40000001x1xf32");
 }
 
-TEST_P(Large, SumsOverHugeTensors) {
-  expectSumOfEnds("reduce sum %0 axes [0, 1]", {"65536x40000xf16"}, "1x1xf32",
-                  {8, 8});
-  expectSumOfEnds("conv_backward_weight %0, %1 acc f32",
-                  {"1x32x8192x8320xf16 NHWC", "1x8x8192x8320xf16 NHWC"},
-                  "8x32x1x1xf32", {9, 25});
+TEST_P(Large, FoldsOfHugeTensors) {
+  expectFoldOfEnds("reduce sum %0 axes [0, 1]", {"65536x40000xf16"}, "1x1xf32",
+                   32, {8, 8});
+  expectFoldOfEnds("conv_backward_weight %0, %1 acc f32",
+                   {"1x32x8192x8320xf16 NHWC", "1x8x8192x8320xf16 NHWC"},
+                   "8x32x1x1xf32", 6, {9, 25});
 }
 
 TEST_P(Large, MoreThan65536BatchesOrGroups) {
