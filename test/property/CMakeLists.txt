@@ -8,9 +8,9 @@ add_executable(dnn-property Cases.cpp Epilogues.cpp Writer.cpp dnn-property.cpp)
 target_link_libraries(dnn-property PRIVATE DNNPropertySupport)
 set_target_properties(dnn-property PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
 
-# A shard is one case of each of 14 operators on each of 9 targets.
-foreach(shard RANGE 1 3)
-  add_test(NAME property-${shard} COMMAND dnn-property --seed ${shard} --count 126)
+# A shard is three cases of each of 14 operators on each of 9 targets.
+foreach(shard RANGE 1 4)
+  add_test(NAME property-${shard} COMMAND dnn-property --seed ${shard} --count 378)
 endforeach()
 
 dnn_add_unit_test(CoverageTests

@@ -37,9 +37,9 @@ protected:
         workgroups.data(), workgroups.size());
   }
 
-  /// The first, the middle and the `last` few. The very last may be idle, where
-  /// the work does not divide evenly among dies or parts.
-  void chooseWorkgroups(int64_t last) {
+  /// The first, the middle and the last few. The very last may be idle, where
+  /// the work does not divide evenly among dies.
+  void chooseWorkgroups() {
     runOnly({0});
     find<decltype(dnnemu_counters_reset)>("dnnemu_counters_reset")();
     run();
@@ -47,8 +47,8 @@ protected:
     find<decltype(dnnemu_counters_read)>("dnnemu_counters_read")(
         &counters, sizeof counters);
     auto count = int64_t(counters.workgroups);
-    std::vector<int64_t> chosen = {0, count / 2, -1};
-    for (int64_t index = std::max<int64_t>(0, count - last); index < count;
+    std::vector<int64_t> chosen = {0, count / 2};
+    for (int64_t index = std::max<int64_t>(0, count - 16); index < count;
          ++index)
       chosen.push_back(index);
     runOnly(chosen);
@@ -95,7 +95,7 @@ protected:
                    const std::vector<std::string> &inputs,
                    const std::string &output) {
     load(writeFunction(op, inputs, output));
-    chooseWorkgroups(16);
+    chooseWorkgroups();
     std::vector<int64_t> written = findWritten();
     const std::vector<rt::Operand> &operands = compiled->getEntry().operands;
     const rt::Operand &y = operands.back();
@@ -122,31 +122,6 @@ protected:
       EXPECT_EQ(require(trial.check(*runner, /*sampleOnly=*/true)).failure, "");
   }
 
-  /// For a fold of whole huge tensors, which are zero but for a 3 at the start
-  /// and a 5 at the end. `ends` are the result's first and last elements.
-  void expectFoldOfEnds(const std::string &op,
-                        const std::vector<std::string> &inputs,
-                        const std::string &output, int64_t last,
-                        const std::vector<double> &ends) {
-    load(writeFunction(op, inputs, output));
-    chooseWorkgroups(last);
-    auto findEnds = [&](size_t operand) {
-      int64_t count = 1;
-      for (int64_t extent : compiled->getEntry().operands[operand].shape)
-        count *= extent;
-      return std::array<int64_t, 2>{0, count - 1};
-    };
-    for (size_t i = 0; i < inputs.size(); ++i)
-      ASSERT_TRUE(
-          runner->uploadElements(i, findEnds(i), std::array{3.0, 5.0}).ok());
-    run();
-    auto result =
-        runner->downloadElements(inputs.size(), findEnds(inputs.size()));
-    ASSERT_TRUE(result.ok());
-    EXPECT_EQ(*result, ends);
-  }
-
-private:
   std::unique_ptr<rt::Device> device;
   std::optional<Compiled> compiled;
   std::optional<rt::Runner> runner;
@@ -196,12 +171,36 @@ TEST_P(Large, Windows) {
   expectRight("reduce sum %0 axes [1]", {"40000001x64xf16"}, "40000001x1xf32");
 }
 
-TEST_P(Large, FoldsOfHugeTensors) {
-  expectFoldOfEnds("reduce sum %0 axes [0, 1]", {"65536x40000xf16"}, "1x1xf32",
-                   32, {8, 8});
-  expectFoldOfEnds("conv_backward_weight %0, %1 acc f32",
-                   {"1x32x8192x8320xf16 NHWC", "1x8x8192x8320xf16 NHWC"},
-                   "8x32x1x1xf32", 6, {9, 25});
+TEST_P(Large, AReductionReachesTheEnd) {
+  load(writeFunction("reduce max %0 axes [0, 1]", {"65536x40000xf16"},
+                     "1x1xf32"));
+  runOnly({0, -1});
+  // Workgroups take turns along the tensor, so each must meet this tail.
+  constexpr int64_t bytes = int64_t{65536} * 40000 * 2, tail = 1 << 27;
+  std::memset(static_cast<char *>(runner->getDevicePointer(0)) + bytes - tail,
+              0x40, tail);
+  run();
+  EXPECT_EQ(runner->download(1)->load(0), 2.125);
+}
+
+TEST_P(Large, AWeightGradientReachesBothEnds) {
+  load(writeFunction("conv_backward_weight %0, %1 acc f32",
+                     {"1x32x8192x8320xf16 NHWC", "1x8x8192x8320xf16 NHWC"},
+                     "8x32x1x1xf32"));
+  runOnly({0, -1});
+  constexpr int64_t pixels = 8192 * 8320;
+  for (auto [operand, channels] : {std::pair{0, 32}, {1, 8}})
+    ASSERT_TRUE(
+        runner
+            ->uploadElements(operand,
+                             std::array<int64_t, 2>{0, pixels * channels - 1},
+                             std::array{3.0, 5.0})
+            .ok());
+  run();
+  std::vector<double> expected(8 * 32);
+  expected.front() = 9;
+  expected.back() = 25;
+  EXPECT_EQ(runner->download(2)->toDoubles(), expected);
 }
 
 TEST_P(Large, MoreThan65536BatchesOrGroups) {
