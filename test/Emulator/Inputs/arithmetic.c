@@ -52,14 +52,19 @@ static inline u16 toBf16(float x) {
     PUT((T)((u64)a + b))                                                       \
     PUT((T)((u64)a - b))                                                       \
     PUT((T)((u64)a * b + c))                                                   \
-    PUT((T)(a >> (b & (N - 1)))) PUT((T)((U)a << (b & (N - 1)))) PUT((T)MIN(   \
-        a, b)) PUT((T)MAX(MAX(a, b), c)) PUT((T)MIN(MAX(a, (T)3), (T)77))      \
-        PUT((T)__builtin_elementwise_add_sat(a, b))                            \
-            PUT((T)__builtin_elementwise_sub_sat(a, b)) PUT(a < b ? c : a)     \
-                PUT((a >= c) + 2 * (a == b) +                                  \
-                    4 * (b > 1000 % (1L << (N - 2)))) PUT((T)(a / 7))          \
-                    PUT(b && b != (T) - 1 ? (T)(a / b ^ a % b) : 0)            \
-                        PUT((T)((a & b) | (~a & c))) PUT((T)(~(a ^ b) | c))    \
+    PUT((T)(a >> (b & (N - 1))))                                               \
+    PUT((T)((U)a << (b & (N - 1))))                                            \
+    PUT((T)MIN(a, b))                                                          \
+    PUT((T)MAX(MAX(a, b), c))                                                  \
+    PUT((T)MIN(MAX(a, (T)3), (T)77))                                           \
+    PUT((T)__builtin_elementwise_add_sat(a, b))                                \
+    PUT((T)__builtin_elementwise_sub_sat(a, b))                                \
+    PUT(a < b ? c : a)                                                         \
+    PUT((a >= c) + 2 * (a == b) + 4 * (b > 1000 % (1L << (N - 2))))            \
+    PUT((T)(a / 7))                                                            \
+    PUT(b && b != (T) - 1 ? (T)(a / b ^ a % b) : 0)                            \
+    PUT((T)((a & b) | (~a & c)))                                               \
+    PUT((T)(~(a ^ b) | c))                                                     \
   }
 
 #define FLOATS(T, from, x, y, z)                                               \
@@ -68,33 +73,34 @@ static inline u16 toBf16(float x) {
     PUT(from(a + b))                                                           \
     PUT(from(-a * ABS(b)))                                                     \
     PUT(from((T)4 - a))                                                        \
-    PUT(from(FMA(a, b, -c))) PUT(from(FMA(a, (T)3.25, c))) PUT(                \
-        from(FMA(a, b, (T)1.75))) PUT(from(a / b))                             \
-        PUT(from(__builtin_elementwise_minnum(a, b) + (T)0)) PUT(              \
-            from(__builtin_elementwise_maxnum(                                 \
-                     __builtin_elementwise_maxnum(a, b), c) +                  \
-                 (T)0))                                                        \
-            PUT(from(__builtin_elementwise_minnum(                             \
-                         __builtin_elementwise_maxnum(a * b, (T)0), (T)1) +    \
-                     (T)0)) PUT(from(__builtin_elementwise_maximum(a, b)))     \
-                PUT(from(                                                      \
-                    __builtin_elementwise_copysign(a, b == b ? b : (T)1)))     \
-                    PUT(from(__builtin_elementwise_floor(a)))                  \
-                        PUT(from(__builtin_elementwise_ceil(b)))               \
-                            PUT(from(__builtin_elementwise_trunc(a))) PUT(     \
-                                from(__builtin_elementwise_roundeven(c)))      \
-                                PUT(from(__builtin_elementwise_sqrt(a))) PUT(  \
-                                    (a < b) + 2 * !(a >= c) + 4 * (b == c) +   \
-                                    8 * __builtin_isunordered(a, c))           \
-                                    PUT(__builtin_isfpclass(a, 0x18c) +        \
-                                        2 * __builtin_isfpclass(b, 0x253))     \
-                                        PUT(ABS(a) < 30000 ? (i32)a : 0) PUT(  \
-                                            a > 0 && a < 60000 ? (u16)a : 0)   \
-                                            PUT(from((T)(i16)in->q[0])) PUT(   \
-                                                from((T)(u8)(in->q[1] >> 8)))  \
-                                                PUT(fromF32(a))                \
-                                                    PUT(fromF64(b))            \
-                                                        PUT(fromF16(c))        \
+    PUT(from(FMA(a, b, -c)))                                                   \
+    PUT(from(FMA(a, (T)3.25, c)))                                              \
+    PUT(from(FMA(a, b, (T)1.75)))                                              \
+    PUT(from(a / b))                                                           \
+    PUT(from(__builtin_elementwise_minnum(a, b) + (T)0))                       \
+    PUT(from(                                                                  \
+        __builtin_elementwise_maxnum(__builtin_elementwise_maxnum(a, b), c) +  \
+        (T)0))                                                                 \
+    PUT(from(__builtin_elementwise_minnum(                                     \
+                 __builtin_elementwise_maxnum(a * b, (T)0), (T)1) +            \
+             (T)0))                                                            \
+    PUT(from(__builtin_elementwise_maximum(a, b)))                             \
+    PUT(from(__builtin_elementwise_copysign(a, b == b ? b : (T)1)))            \
+    PUT(from(__builtin_elementwise_floor(a)))                                  \
+    PUT(from(__builtin_elementwise_ceil(b)))                                   \
+    PUT(from(__builtin_elementwise_trunc(a)))                                  \
+    PUT(from(__builtin_elementwise_roundeven(c)))                              \
+    PUT(from(__builtin_elementwise_sqrt(a)))                                   \
+    PUT((a < b) + 2 * !(a >= c) + 4 * (b == c) +                               \
+        8 * __builtin_isunordered(a, c))                                       \
+    PUT(__builtin_isfpclass(a, 0x18c) + 2 * __builtin_isfpclass(b, 0x253))     \
+    PUT(ABS(a) < 30000 ? (i32)a : 0)                                           \
+    PUT(a > 0 && a < 60000 ? (u16)a : 0)                                       \
+    PUT(from((T)(i16)in->q[0]))                                                \
+    PUT(from((T)(u8)(in->q[1] >> 8)))                                          \
+    PUT(fromF32(a))                                                            \
+    PUT(fromF64(b))                                                            \
+    PUT(fromF16(c))                                                            \
   }
 
 __attribute__((always_inline)) static inline int
