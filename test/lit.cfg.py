@@ -2,39 +2,43 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import lit.formats
+
+source = Path(config.source_dir)
+build = Path(config.binary_dir)
 
 config.name = "dnn"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs", "unit", "support"]
-config.test_source_root = os.path.join(config.source_dir, "test")
-config.test_exec_root = os.path.join(config.binary_dir, "test")
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test")
 
 config.environment["PATH"] = os.pathsep.join(
     [
-        os.path.join(config.binary_dir, "bin"),
-        os.path.join(config.binary_dir, "test", "bin"),
+        str(build / "bin"),
+        str(build / "test/bin"),
         config.llvm_tools_dir,
         os.environ["PATH"],
     ]
 )
 # Tests never touch the user's cache or perf database.
-config.environment["DNN_CACHE_DIR"] = os.path.join(config.test_exec_root, "cache")
+config.environment["DNN_CACHE_DIR"] = str(build / "test/cache")
 
-shared = os.path.join(config.source_dir, os.pardir, "shared")
-if os.path.isdir(shared):
+shared = source.parent / "shared"
+if shared.is_dir():
     config.available_features.add("shared")
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
 
 config.substitutions += [
-    ("%shared", shared),
+    ("%shared", str(shared)),
     ("%root", config.source_dir),
     ("%status", f"{sys.executable} {config.test_source_root}/Driver/Inputs/status.py"),
-    ("%lib", os.path.join(config.binary_dir, "lib")),
-    ("%mockhip", os.path.join(config.binary_dir, "test", "lib", "libmockhip.so")),
-    ("%ptxsim", os.path.join(config.binary_dir, "test", "lib", "libptxsim.so")),
+    ("%lib", str(build / "lib")),
+    ("%mockhip", str(build / "test/lib/libmockhip.so")),
+    ("%ptxsim", str(build / "test/lib/libptxsim.so")),
     ("%python", sys.executable),
 ]

@@ -23,9 +23,10 @@ ENCODE = {
 
 
 @triton.jit
-def pointer_matmul(
-    a, b, c, depth, shape: tl.constexpr, tile: tl.constexpr, flip: tl.constexpr
-):
+def pointer_matmul(a, b, c, depth, plan: tl.constexpr):
+    shape: tl.constexpr = plan[0]
+    tile: tl.constexpr = plan[1]
+    flip: tl.constexpr = plan[2]
     m = (
         tl.program_id(0) // (shape[1] // tile[1]) * tile[0]
         + tl.arange(0, tile[0])[:, None]
@@ -50,9 +51,10 @@ def pointer_matmul(
 
 
 @triton.jit
-def tma_matmul(
-    a, b, c, depth, shape: tl.constexpr, tile: tl.constexpr, flip: tl.constexpr
-):
+def tma_matmul(a, b, c, depth, plan: tl.constexpr):
+    shape: tl.constexpr = plan[0]
+    tile: tl.constexpr = plan[1]
+    flip: tl.constexpr = plan[2]
     m = tl.program_id(0) // (shape[1] // tile[1]) * tile[0]
     n = tl.program_id(0) % (shape[1] // tile[1]) * tile[1]
     total = tl.zeros((tile[0], tile[1]), c.dtype)
@@ -74,7 +76,11 @@ def descriptor_arguments(buffer, meta):
 
 
 def check(function, element, tile, flip, warps=4):
-    """`flip` says whether A and B are stored transposed, and whether A is negated in registers."""
+    """Compare one matmul with NumPy.
+
+    `flip` says whether A and B are stored transposed, and whether A is negated in
+    registers.
+    """
     result = "i32" if element == "i8" else "fp32"
     if function is tma_matmul:
         m, n, k = tile
@@ -85,14 +91,11 @@ def check(function, element, tile, flip, warps=4):
         ]
     else:
         kinds = [f"*{element}", f"*{element}", f"*{result}"]
-    constants = {"shape": (M, N, K), "tile": tile, "flip": flip}
-    constants = {
-        name: tuple(map(tl.constexpr, values)) for name, values in constants.items()
-    }
+    plan = tuple(tuple(map(tl.constexpr, part)) for part in ((M, N, K), tile, flip))
     source = triton.compiler.ASTSource(
         function,
-        dict(zip(function.arg_names, [*kinds, "i32", *["constexpr"] * 3], strict=True)),
-        constants,
+        dict(zip(function.arg_names, [*kinds, "i32", "constexpr"], strict=True)),
+        {"plan": plan},
         {
             (i,): [["tt.divisibility", 16]]
             for i in range(3)
@@ -119,10 +122,12 @@ def check(function, element, tile, flip, warps=4):
     cuda.launch(
         kernel.asm["ptx"],
         [*arguments, ctypes.c_int32(K), *unused_scratch],
-        name=kernel.name,
-        grid=M // tile[0] * N // tile[1],
-        threads=32 * warps,
-        shared=kernel.metadata.shared,
+        cuda.Options(
+            grid=M // tile[0] * N // tile[1],
+            threads=32 * warps,
+            shared=kernel.metadata.shared,
+        ),
+        kernel.name,
     )
     right = np.array_equal(out.read(), (-a if flip[2] else a) @ b)
     instruction = re.search(r"mma[\w.]*?\.(m\d+n[\w.]+)", kernel.asm["ptx"])[1]

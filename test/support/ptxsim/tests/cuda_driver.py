@@ -3,6 +3,7 @@
 import ctypes as c
 import os
 import unittest
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -53,7 +54,10 @@ def c_array(kind, values):
 
 
 def tensor_map(buffer, box, swizzle=0, steps=None, corners=None):
-    """Lists go innermost first. With `corners`, `box` is (channels, pixels)."""
+    """Encode a tensor map, given lists that go innermost first.
+
+    With `corners` it is an im2col map, and `box` is (channels, pixels).
+    """
     array = buffer.array
     storage = c.create_string_buffer(192)
     result = (c.c_char * 128).from_buffer(storage, -c.addressof(storage) % 64)
@@ -92,21 +96,33 @@ class Config(c.Structure):
     )
 
 
-def launch(
-    ptx, arguments, *, name="k", grid=1, threads=32, shared=0, cluster=1, overlap=False
-):
+@dataclass
+class Options:
+    grid: int = 1
+    threads: int = 32
+    shared: int = 0
+    cluster: int = 1
+    overlap: bool = False
+
+    def config(self):
+        attributes = []
+        if self.cluster > 1:
+            attributes.append(Attribute(4, (self.cluster, 1, 1)))
+        if self.overlap:
+            attributes.append(Attribute(6, (1,)))
+        return Config(
+            (self.grid, 1, 1, self.threads, 1, 1, self.shared),
+            None,
+            c_array(Attribute, attributes),
+            len(attributes),
+        )
+
+
+def launch(ptx, arguments, options, name="k"):
     module = create("cuModuleLoadData", ptx.encode())
     function = create("cuModuleGetFunction", module, name.encode())
-    call("cuFuncSetAttribute", function, 8, shared)
-    attributes = [Attribute(4, (cluster, 1, 1))] * (cluster > 1) + [
-        Attribute(6, (1,))
-    ] * overlap
-    config = Config(
-        (grid, 1, 1, threads, 1, 1, shared),
-        None,
-        c_array(Attribute, attributes),
-        len(attributes),
-    )
+    call("cuFuncSetAttribute", function, 8, options.shared)
+    config = options.config()
     values = [a.address if isinstance(a, Buffer) else a for a in arguments]
     pointers = c_array(c.c_void_p, [c.addressof(value) for value in values])
     call("cuLaunchKernelEx", c.byref(config), function, pointers, None)
@@ -115,8 +131,11 @@ def launch(
 
 
 def run(body, *arguments, directives="", shared=16384, **options):
-    """Runs `body`, with argument i's address in %a<i>, the thread's index in %t,
-    the block's in %b and the address of shared memory in %s."""
+    """Run `body` as a kernel.
+
+    Argument i's address is in %a<i>, the thread's index in %t, the block's in %b,
+    and the address of shared memory in %s.
+    """
     parameters, loads = [], ""
     for i, argument in enumerate(arguments):
         if isinstance(argument, Buffer):
@@ -130,11 +149,12 @@ def run(body, *arguments, directives="", shared=16384, **options):
         .address_size 64
         .extern .shared .align 1024 .b8 smem[];
         .visible .entry k({", ".join(parameters)}) {directives} {{
-        .reg .pred %p<4>; .reg .b16 %h<4>; .reg .b32 %r<80>, %t, %b, %s; .reg .b64 %d<8>, %a<4>;
+        .reg .pred %p<4>; .reg .b16 %h<4>;
+        .reg .b32 %r<80>, %t, %b, %s; .reg .b64 %d<8>, %a<4>;
         mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; mov.u32 %s, smem; {loads}
         {body}
         }}"""
-    launch(ptx, arguments, shared=shared, **options)
+    launch(ptx, arguments, Options(shared=shared, **options))
 
 
 def per_thread(body, *arguments, words=1, threads=32, grid=1, **options):

@@ -15,7 +15,8 @@ from cuda_driver import (
 from test_hopper import BARRIER, INIT, LOAD, expect
 
 WGMMA = """bfe.u32 %r9, %s, 4, 14; cvt.u64.u32 %d1, %r9; wgmma.fence.sync.aligned;
-    wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r0, %r1, %r2, %r3}, %d1, %d1, 0, 1, 1, 0, 0;
+    wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16
+        {%r0, %r1, %r2, %r3}, %d1, %d1, 0, 1, 1, 0, 0;
     wgmma.commit_group.sync.aligned;"""
 WGMMA_WAIT = "wgmma.wait_group.sync.aligned 0;"
 BULK_LOAD = f"{INIT} {expect(64)} cp.async.bulk.{LOAD} [%s], [%a0], 64, [{BARRIER}];"
@@ -40,7 +41,7 @@ class Faults(unittest.TestCase):
 
     def test_a_fault_names_its_place(self):
         self.fails(
-            r"kernel k: PTX line 8 \(st.global.b32\), block \(0,0,0\), thread 16: "
+            r"kernel k: PTX line 9 \(st.global.b32\), block \(0,0,0\), thread 16: "
             "global access of 4 bytes at offset 64 of an allocation of 64 bytes",
             "mad.wide.u32 %d1, %t, 4, %a0; st.global.b32 [%d1], %t;",
         )
@@ -55,7 +56,7 @@ class Faults(unittest.TestCase):
 
     def test_what_it_cannot_run_is_refused(self):
         self.fails(
-            "PTX line 8: sad.u32: .* does not know this instruction",
+            "PTX line 9: sad.u32: .* does not know this instruction",
             "sad.u32 %r0, 1, 2, 3;",
         )
         self.fails("does not know the modifier .cc", "add.cc.u32 %r0, 1, 2;")
@@ -75,7 +76,8 @@ class Faults(unittest.TestCase):
         )
 
     def test_copies_must_be_waited_for(self):
-        copy = "cp.async.ca.shared.global [%s], [%a0], 4; cp.async.commit_group; cp.async.wait_group 1;"
+        copy = """cp.async.ca.shared.global [%s], [%a0], 4;
+            cp.async.commit_group; cp.async.wait_group 1;"""
         self.needs(
             "has not been waited for", copy, "cp.async.wait_group 0;", READ, threads=1
         )
@@ -103,7 +105,8 @@ class Faults(unittest.TestCase):
             r".*warp 0 lanes 0xfffffffe .* waits for the other lanes of its warp\n"
             r".*warp 1 .*\(bar.sync\) waits for the other warps\n"
             ".*phase 0 lacks 0 of 1 arrivals and 64 bytes",
-            f"setp.ne.u32 %p0, %t, 0; @%p0 bra end; {INIT} {expect(64)} {wait(BARRIER)} end: bar.sync 0;",
+            f"""setp.ne.u32 %p0, %t, 0; @%p0 bra end;
+                {INIT} {expect(64)} {wait(BARRIER)} end: bar.sync 0;""",
             threads=64,
         )
 
@@ -137,7 +140,8 @@ class Faults(unittest.TestCase):
     def test_tensor_coordinates(self):
         copy = (
             INIT
-            + f"cp.async.bulk.tensor.2d.{LOAD} [%s+{{}}], [%a0, {{{{{{}}, 0}}}}], [{BARRIER}];"
+            + f"""cp.async.bulk.tensor.2d.{LOAD}
+                [%s+{{}}], [%a0, {{{{{{}}, 0}}}}], [{BARRIER}];"""
         )
         descriptor = tensor_map(buffer(8, 8), [8, 8])
         self.fails("innermost coordinate 1", copy.format(0, 1), descriptor, threads=1)

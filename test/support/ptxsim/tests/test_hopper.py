@@ -25,7 +25,7 @@ def braces(values):
 
 
 def shared_after(copy, descriptor, elements):
-    """The 16-bit elements that one thread's `copy` leaves in shared memory."""
+    """Return the 16-bit elements that one thread's `copy` leaves in shared memory."""
     out = Buffer(np.zeros(elements, np.uint16))
     body = f"""{INIT} {expect(2 * elements)} {copy} {wait(BARRIER)}
         cp.async.bulk.global.shared::cta.bulk_group [%a0], [%s], {2 * elements};
@@ -41,7 +41,8 @@ class Tma(unittest.TestCase):
         for width in (0, 32, 64, 128):
             with self.subTest(width):
                 columns = width // 2 or 24
-                copy = f"cp.async.bulk.tensor.2d.{LOAD} [%s], [%a1, {{-8, -3}}], [{BARRIER}];"
+                copy = f"""cp.async.bulk.tensor.2d.{LOAD}
+                    [%s], [%a1, {{-8, -3}}], [{BARRIER}];"""
                 descriptor = tensor_map(Buffer(x), [columns, 31], width, steps=[1, 2])
                 image = shared_after(copy, descriptor, 16 * columns)
                 places = swizzled(2 * np.arange(image.size), width) // 2
@@ -50,8 +51,10 @@ class Tma(unittest.TestCase):
     def test_store_is_clipped(self):
         x, y = numbered(8, 16), Buffer(np.zeros((10, 24), np.uint16))
         body = f"""{INIT} {expect(256)}
-            cp.async.bulk.tensor.2d.{LOAD} [%s], [%a0, {{0, 0}}], [{BARRIER}]; {wait(BARRIER)}
-            cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%a1, {{16, 5}}], [%s];
+            cp.async.bulk.tensor.2d.{LOAD} [%s], [%a0, {{0, 0}}], [{BARRIER}];
+            {wait(BARRIER)}
+            cp.async.bulk.tensor.2d.global.shared::cta.bulk_group
+                [%a1, {{16, 5}}], [%s];
             cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"""
         run(
             body,
@@ -89,8 +92,10 @@ class Tma(unittest.TestCase):
                     steps=[1, *stride, 1],
                     corners=(-low, high - reach),
                 )
-                copy = f"""cp.async.bulk.tensor.{rank + 2}d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes
-                    [%s], [%a1, {braces(start)}], [{BARRIER}], {braces(tap * dilation)};"""
+                load = LOAD.replace(".global", ".global.im2col")
+                copy = f"""cp.async.bulk.tensor.{rank + 2}d.{load}
+                    [%s], [%a1, {braces(start)}], [{BARRIER}],
+                    {braces(tap * dilation)};"""
                 assert_array_equal(
                     shared_after(copy, descriptor, 48 * 8).reshape(48, 8),
                     np.pad(rows, ((0, 48), (0, 0)))[first : first + 48],
@@ -104,8 +109,10 @@ class Clusters(unittest.TestCase):
         x = numbered(2, 64)
         body = f"""{INIT} {self.SYNC} {expect(256)}
             mad.lo.u32 %r1, %b, 128, %s; mov.b16 %h0, 3;
-            cp.async.bulk.tensor.2d.{LOAD}.multicast::cluster [%r1], [%a1, {{0, %b}}], [{BARRIER}], %h0;
-            {wait(BARRIER)} ld.shared.u16 %r0, [%s]; ld.shared.u16 %r1, [%s+128]; {self.SYNC}"""
+            cp.async.bulk.tensor.2d.{LOAD}.multicast::cluster
+                [%r1], [%a1, {{0, %b}}], [{BARRIER}], %h0;
+            {wait(BARRIER)}
+            ld.shared.u16 %r0, [%s]; ld.shared.u16 %r1, [%s+128]; {self.SYNC}"""
         out = per_thread(
             body, tensor_map(Buffer(x), [64, 1]), words=2, threads=1, grid=2, cluster=2
         )
@@ -113,7 +120,8 @@ class Clusters(unittest.TestCase):
 
     def test_remote_store_and_arrival(self):
         body = f"""{INIT} {self.SYNC}
-            mov.u32 %r1, %cluster_ctarank; xor.b32 %r1, %r1, 1; mapa.shared::cluster.u32 %r2, %s, %r1;
+            mov.u32 %r1, %cluster_ctarank; xor.b32 %r1, %r1, 1;
+            mapa.shared::cluster.u32 %r2, %s, %r1;
             st.shared::cluster.b32 [%r2], %b;
             mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%r2+16376];
             {wait(BARRIER)} {self.SYNC} ld.shared.b32 %r0, [%s];"""
@@ -127,7 +135,8 @@ class CpAsync(unittest.TestCase):
             (32, ".noinc", ""),
             (32, "", f"mbarrier.arrive.shared.b64 _, [{BARRIER}];"),
         ]:
-            body = f"""setp.eq.u32 %p0, %t, 0; @%p0 mbarrier.init.shared.b64 [{BARRIER}], {count}; bar.sync 0;
+            body = f"""setp.eq.u32 %p0, %t, 0;
+                @%p0 mbarrier.init.shared.b64 [{BARRIER}], {count}; bar.sync 0;
                 mad.lo.u32 %r5, %t, 16, %s; mad.wide.u32 %d1, %t, 16, %a1;
                 rem.u32 %r6, %t, 5; shl.b32 %r6, %r6, 2;
                 cp.async.cg.shared.global [%r5], [%d1], 16, %r6;
@@ -138,7 +147,7 @@ class CpAsync(unittest.TestCase):
 
 
 def lay_out(matrix, width, transposed, leading, stride):
-    """8 KiB holding an (m or n) x 16 f16 matrix in the PTX manual's canonical layout."""
+    """Put an (m or n) x 16 f16 matrix in 8 KiB, in PTX's canonical layout."""
     row, k = np.indices(matrix.shape)
     line = width or 16
     if transposed:
@@ -173,28 +182,37 @@ class Matrices(unittest.TestCase):
                 images = np.concatenate(
                     [lay_out(x, width, transposed, leading, stride) for x in (a, b)]
                 )
+                copies = "".join(
+                    f"cp.async.cg.shared.global [%r20+{i}], [%d1+{i}], 16;"
+                    for i in range(0, 128, 16)
+                )
                 body = f"""mad.lo.u32 %r20, %t, 128, %s; mad.wide.u32 %d1, %t, 128, %a1;
-                    {"".join(f"cp.async.cg.shared.global [%r20+{i}], [%d1+{i}], 16;" for i in range(0, 128, 16))}
+                    {copies}
                     cp.async.wait_all; fence.proxy.async; bar.sync 0;
                     bfe.u32 %r20, %s, 4, 14; cvt.u64.u32 %d1, %r20;
-                    or.b64 %d1, %d1, {mode << 62 | stride << 28 | leading << 12:#x}; add.u64 %d2, %d1, 512;
+                    or.b64 %d1, %d1, {mode << 62 | stride << 28 | leading << 12:#x};
+                    add.u64 %d2, %d1, 512;
                     wgmma.fence.sync.aligned;
-                    wgmma.mma_async.sync.aligned.m64n24k16.f32.f16.f16 {braces(f"%r{i}" for i in range(12))},
+                    wgmma.mma_async.sync.aligned.m64n24k16.f32.f16.f16
+                        {braces(f"%r{i}" for i in range(12))},
                         %d1, %d2, 0, -1, 1, {transposed}, {transposed};
                     wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"""
                 out = per_thread(body, Buffer(images), words=12, threads=128)
                 assert_array_equal(out.view(np.float32), expected)
 
     def test_stmatrix_ldmatrix_and_mma(self):
-        # x goes out as A fragments and comes back as A and, from its first 8 columns, as B.
+        # x goes out as A fragments and comes back as A and, from its first 8
+        # columns, as B.
         x = np.random.default_rng(0).integers(-9, 9, (16, 16))
         lane, register, element = np.indices((32, 4, 2))
         fragments = x[
             lane // 4 + register % 2 * 8, lane % 4 * 2 + register // 2 * 8 + element
         ]
-        body = """mad.wide.u32 %d1, %t, 16, %a1; ld.global.v4.b32 {%r4, %r5, %r6, %r7}, [%d1];
+        body = """mad.wide.u32 %d1, %t, 16, %a1;
+            ld.global.v4.b32 {%r4, %r5, %r6, %r7}, [%d1];
             mad.lo.u32 %r20, %t, 16, %s; mov.b32 %r21, 0f3f800000;
-            stmatrix.sync.aligned.m8n8.x4.shared.b16 [%r20], {%r4, %r5, %r6, %r7}; bar.warp.sync -1;
+            stmatrix.sync.aligned.m8n8.x4.shared.b16 [%r20], {%r4, %r5, %r6, %r7};
+            bar.warp.sync -1;
             ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r8, %r9, %r10, %r11}, [%r20];
             ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%r12, %r13}, [%r20];
             mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%r0, %r1, %r2, %r3},

@@ -86,7 +86,8 @@ FLOAT = [
     (flag(f"setp.ne.f32 %p0, {f32(NAN)}, {f32(1)}"), 0),
     (flag(f"setp.ltu.f32 %p0, {f32(NAN)}, {f32(1)}"), 1),
     (
-        "mov.b32 %r1, 0x7e003c00; mov.b32 %r2, 0x40004000; set.geu.u32.f16x2 %r0, %r1, %r2",
+        """mov.b32 %r1, 0x7e003c00; mov.b32 %r2, 0x40004000;
+        set.geu.u32.f16x2 %r0, %r1, %r2""",
         0xFFFF0000,
     ),
     ("mov.b32 %r1, 0x7fc03f80; set.num.bf16x2.bf16x2 %r0, %r1, %r1", 0x3F80),
@@ -127,7 +128,8 @@ class Values(unittest.TestCase):
             [exact, -(exact + np.append(exact[1:], np.float32(65536))) / 2]
         )
         body = """mad.lo.u32 %r1, %b, 1024, %t; mad.wide.u32 %d1, %r1, 4, %a1;
-            ld.global.nc.f32 %r1, [%d1]; cvt.rn.f16.f32 %h0, %r1; cvt.f32.f16 %r0, %h0;"""
+            ld.global.nc.f32 %r1, [%d1];
+            cvt.rn.f16.f32 %h0, %r1; cvt.f32.f16 %r0, %h0;"""
         out = per_thread(body, Buffer(values), threads=1024, grid=len(values) // 1024)
         with np.errstate(over="ignore"):
             assert_array_equal(out.view(np.float32), values.astype(np.float16))
@@ -153,7 +155,8 @@ class Values(unittest.TestCase):
 class Lanes(unittest.TestCase):
     def test_lanes_meet_again_after_a_divergent_loop(self):
         # The loop lies after the join, so the lowest address does not find it.
-        body = """mov.b32 %r1, 0; mov.b32 %r2, %t; setp.ne.u32 %p0, %t, 0; @%p0 bra loop;
+        body = """mov.b32 %r1, 0; mov.b32 %r2, %t;
+            setp.ne.u32 %p0, %t, 0; @%p0 bra loop;
             join: shfl.sync.bfly.b32 %r0, %r1, 31, 31, -1; bra end;
             loop: add.u32 %r1, %r1, %r2; sub.u32 %r2, %r2, 1;
             setp.ne.u32 %p0, %r2, 0; @%p0 bra loop; bra join;
@@ -161,14 +164,16 @@ class Lanes(unittest.TestCase):
         assert_array_equal(per_thread(body), LANES.cumsum()[::-1])
 
     def test_scopes_hide_registers_and_labels(self):
-        scope = "{ .reg .b32 %r1; mov.b32 %r1, 5; bra skip; mov.b32 %r1, 7; skip: add.u32 %r0, %r0, %r1; }"
+        scope = """{ .reg .b32 %r1; mov.b32 %r1, 5; bra skip; mov.b32 %r1, 7;
+            skip: add.u32 %r0, %r0, %r1; }"""
         body = (
             f"mov.b32 %r0, 0; mov.b32 %r1, 100; {scope} {scope} add.u32 %r0, %r0, %r1;"
         )
         assert_array_equal(per_thread(body), 110)
 
     def test_indexed_branch(self):
-        body = """and.b32 %r1, %t, 1; table: .branchtargets even, odd; brx.idx %r1, table;
+        body = """and.b32 %r1, %t, 1;
+            table: .branchtargets even, odd; brx.idx %r1, table;
             odd: mov.b32 %r0, 9; bra end; even: mov.b32 %r0, 4; end:"""
         assert_array_equal(per_thread(body), 4 + LANES % 2 * 5)
 
