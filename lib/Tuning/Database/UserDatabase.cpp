@@ -168,7 +168,8 @@ Error UserDatabase::execute(const Twine &sql) const {
 Error UserDatabase::connect(int flags, int busyMilliseconds) {
   // An absolute path is never taken for ":memory:" or a "file:" URI.
   SmallString<128> path = getName();
-  llvm::sys::fs::make_absolute(path);
+  if (std::error_code code = llvm::sys::fs::make_absolute(path))
+    return createStringError(getName() + ": " + code.message());
   // SQLite takes a one-byte file for an empty database and would replace it.
   if (uint64_t size = 0; !llvm::sys::fs::file_size(path, size) && size == 1)
     return createStringError(getName() + ": file is not a database");
