@@ -73,9 +73,11 @@ public:
     if (immediate)
       laneOffset =
           make("arith.addi", ops.getI32Type(), {laneOffset, i32(immediate)});
-    // Where all lanes are masked, the scalar part may be anything.
-    if (scalar.max() >= kMasked - 4096)
-      scalar = minOf(scalar, kMasked - 4097);
+    // Where all lanes are masked, the scalar part may be anything. Hardware
+    // that checks the lane's part against the size less the scalar part must
+    // not wrap.
+    scalar =
+        minOf(scalar, buffer.elements * bytesOf(buffer.elementType) + lead);
     return BufferAddress{descriptor(buffer, lead), laneOffset, i32(scalar)};
   }
 

@@ -18,14 +18,16 @@ void Hopper::initBarrier(const Index &barrier, int arrivals) {
 
 void Hopper::publishBarriers(bool cluster) {
   b.make("nvvm.fence.mbarrier.init", nullptr);
-  if (cluster)
-    syncCluster();
-  else
-    b.barrier();
+  if (!cluster)
+    return b.barrier();
+  b.make("nvvm.cluster.arrive.relaxed", nullptr);
+  b.make("nvvm.cluster.wait", nullptr);
 }
 
 void Hopper::syncCluster() {
-  b.make("nvvm.cluster.arrive.relaxed", nullptr);
+  // It releases, so earlier arrivals at a neighbour's barriers land before it
+  // exits.
+  b.make("nvvm.cluster.arrive", nullptr);
   b.make("nvvm.cluster.wait", nullptr);
 }
 
