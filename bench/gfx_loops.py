@@ -25,7 +25,8 @@ from gfx.problems import Conv, Gemm, Result
 from tooling import ROOT, Record, add_tool_flag, run_tool
 
 GEMMS = [Gemm(a, b) for a, b in ((False, True), (False, False), (True, False))]
-COMMON_TILE = "tile_m=128,tile_n=128,tile_k=64,waves_m=2,waves_n=2"
+# On 256 threads.
+COMMON_TILE = "tile_m=128,tile_n=128,tile_k=64,waves_m=2,waves_n={}"
 STEM_CHANNELS = 3
 # Neighbours in the grid: every stride phase on each of 8 dies.
 ALL_PHASES = tuple(range(32))
@@ -80,7 +81,13 @@ class Bench:
 
     def peer(self, package: str, key: object, measure: Callable[[], Result]) -> Result:
         """Give a peer's result from the cache, or else measure it."""
-        name = f"{package} {importlib.metadata.version(package)} {key}"
+        try:
+            name = f"{package} {importlib.metadata.version(package)} {key}"
+        except importlib.metadata.PackageNotFoundError:
+            if self.args.cached_peers:
+                return Result(note="not installed")
+            message = f"pip install {package}, or give --cached-peers"
+            raise SystemExit(message) from None
         path = self.args.cache / f"{hashlib.sha256(name.encode()).hexdigest()}.json"
         if path.exists():
             kept = json.loads(path.read_text())
@@ -146,7 +153,8 @@ class Bench:
         """Print a line for each, at one common tile and at ours; tell whether we win."""
         print(f"\n{target:38} {report.HEADER} | {report.HEADER} (Triton)")
         holds = True
-        for config in (COMMON_TILE, self.args.config):
+        common = COMMON_TILE.format(128 // CHIPS[target].wave)
+        for config in (common, self.args.config):
             records = self.compile([gemm.line for gemm in GEMMS], target, config)
             for gemm, record in zip(GEMMS, records, strict=True):
                 ours = self.measure(record, (0,))

@@ -82,7 +82,7 @@ def walk(successors: list[set[int]], start: int, seen: set[int]) -> list[int]:
 
 
 def find_main_loop(body: str) -> list[str]:
-    """Give the innermost loop around the most matrix work, in running order."""
+    """Give the innermost loop that loads and has most matrix work, in running order."""
     blocks, successors = split_blocks(body)
     order = walk(successors, 0, set())
     loops = []
@@ -96,7 +96,7 @@ def find_main_loop(body: str) -> list[str]:
             loops.append([x for b in inside if b in members for x in blocks[b]])
     return max(
         filter(matrix_flops, loops),
-        key=lambda loop: (matrix_flops(loop), -len(loop)),
+        key=lambda loop: (any(map(load_bytes, loop)), matrix_flops(loop), -len(loop)),
         default=[],
     )
 

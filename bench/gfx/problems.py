@@ -98,6 +98,8 @@ class Conv:
             return 2 * math.gcd(self.channels, self.filters, 8)
         # Where no tap or stride tells rows apart, a vector may span two.
         x = self.size ** (2 if self.taps == self.stride == 1 else 1)
+        if self.taps == 1 and math.gcd(x, 8) <= self.stride:
+            x = 1  # A wider load would hold no more wanted elements.
         dy = self.output_size ** (2 if self.taps == 1 else 1)
         runs = {"fwd": x, "bwd_data": dy}.get(self.direction, math.gcd(x, dy))
         return 2 * math.gcd(runs, 8)

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import Any
 
 import triton
 import triton.language as tl
@@ -14,18 +13,26 @@ from gfx.problems import Gemm, Result
 
 
 @triton.jit  # type: ignore[untyped-decorator]
-def matmul(a: Any, b: Any, c: Any, tile: tl.constexpr, strides: tl.constexpr) -> None:  # noqa: ANN401
+def matmul(  # noqa: PLR0913, PLR0917
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    m: tl.constexpr,
+    n: tl.constexpr,
+    k: tl.constexpr,
+    strides: tl.constexpr,
+) -> None:
     """Compute one tile. `strides` are a's, b's and the side; no tile needs a mask."""
-    rows = tl.program_id(0) * tile[0] + tl.arange(0, tile[0])[:, None]
-    columns = tl.program_id(1) * tile[1] + tl.arange(0, tile[1])[None, :]
-    depths = tl.arange(0, tile[2])
+    rows = tl.program_id(0) * m + tl.arange(0, m)[:, None]
+    columns = tl.program_id(1) * n + tl.arange(0, n)[None, :]
+    depths = tl.arange(0, k)
     left = a + rows * strides[0] + depths[None, :] * strides[1]
     right = b + depths[:, None] * strides[2] + columns * strides[3]
-    total = tl.zeros((tile[0], tile[1]), tl.float32)
-    for _ in range(0, strides[4], tile[2]):
+    total = tl.zeros((m, n), tl.float32)
+    for _ in range(0, strides[4], k):
         total = tl.dot(tl.load(left), tl.load(right), total)
-        left += tile[2] * strides[1]
-        right += tile[2] * strides[2]
+        left += k * strides[1]
+        right += k * strides[2]
     tl.store(c + rows * strides[4] + columns, total.to(tl.float16))
 
 
@@ -37,7 +44,8 @@ def measure(
         (1, gemm.size) if transposed else (gemm.size, 1)
         for transposed in (gemm.transpose_a, gemm.transpose_b)
     )
-    constants = {"tile": tile, "strides": (*a, *b, gemm.size)}
+    strides = tuple(map(tl.constexpr, (*a, *b, gemm.size)))
+    constants = {"m": tile[0], "n": tile[1], "k": tile[2], "strides": strides}
     signature = dict.fromkeys("abc", "*fp16") | dict.fromkeys(constants, "constexpr")
     # Aligned pointers into less than 2 GiB allow wide buffer loads.
     hints = {

@@ -86,6 +86,11 @@ Cost stepCost(const Plan &plan, double steps) {
   double arithmetic = c.multiplier.kind == MultiplierKind::MFMA
                           ? matrix + 0.5 * issue
                           : matrix + issue;
+  // A step is unrolled, and a long one outgrows the instruction cache.
+  if (c.multiplier.kind == MultiplierKind::Lanewise &&
+      plan.share(Rows) * plan.share(Columns) * tiling.depth >
+          2048 * target.waveSize * c.multiplier.k)
+    arithmetic *= 1.1;
   double busy = overlapped({arithmetic + 0.1 * reads, l2,
                             reads + cache * (registers ? 1 : 0.6), issue});
   double spread = double(target.simdsPerCU) /
@@ -140,6 +145,11 @@ double gfxPreference(const Plan &plan) {
   // One wave on a SIMD has nothing to run while it waits for LDS.
   if (plan.resident * plan.multipliers() < 8)
     factor *= 1.2;
+  // Each step pays for its barriers and its branches.
+  if (const Contraction &c = plan.contraction();
+      c.multiplier.kind != MultiplierKind::Lanewise &&
+      plan.tiling.depth * c.stagedBytes() <= 64)
+    factor *= 1.05;
   if (plan.fields.direct)
     factor *= 0.9;
   if (plan.fields.interleave)

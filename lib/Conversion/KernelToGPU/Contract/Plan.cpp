@@ -243,7 +243,7 @@ llvm::Error Planner::planWaves(Plan &plan) const {
       int unit = std::clamp(plan.readWidth * bytes, 8, 16);
       layout.panelBytes = layout.lineBytes;
       layout.paddingBytes = layout.lineBytes / unit % 2 ? 0 : unit;
-      layout.skewBytes = lanewise ? unit : 0;
+      layout.skewBytes = lanewise || block.rows > 1 ? unit : 0;
       block.storeWidth = std::min(block.storeWidth, unit / bytes);
     }
 
@@ -254,10 +254,12 @@ llvm::Error Planner::planWaves(Plan &plan) const {
           "that all threads share evenly, and buffers under 1.75 GiB");
     int repeats =
         plan.share(side) / (side == Rows ? multiplier.m : multiplier.n);
-    plan.registers += feed.fetch.registers(feed.direct) +
-                      repeats * (lanewise && !block.depthMajor
-                                     ? 1
-                                     : (plan.readWidth * bytes + 3) / 4);
+    // ptxas reads a row-major tile one depth at a time; LLVM reads ahead.
+    plan.registers +=
+        feed.fetch.registers(feed.direct) +
+        repeats * (lanewise && !block.depthMajor && !target.isAMD()
+                       ? 1
+                       : (plan.readWidth * bytes + 3) / 4);
   }
   if (llvm::Error error = layOutStages(plan, 256, 0, target.ldsBytes))
     return error;

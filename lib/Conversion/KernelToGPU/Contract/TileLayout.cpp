@@ -36,8 +36,11 @@ Index TileLayout::key(const Index &line, const Index &byte) const {
 Index TileLayout::offset(const Index &row, const Index &depth) const {
   const Index &line = depthMajor ? row : depth;
   Index byte = (depthMajor ? depth : row) * elementBytes;
-  if (!canSwizzle())
-    return line * (panelBytes + paddingBytes) + line / 8 * skewBytes + byte;
+  if (!canSwizzle()) {
+    // The skew comes in whole chunks, between the lines that one read spans.
+    Index skew = skewBytes ? line / (128 / skewBytes) * 16 : 0;
+    return line * (panelBytes + paddingBytes) + skew + byte;
+  }
   Index within = byte % panelBytes,
         chunk = line * (panelBytes / 16) + within / 16;
   return byte / panelBytes * panelStride() + (chunk ^ key(line, byte)) * 16 +

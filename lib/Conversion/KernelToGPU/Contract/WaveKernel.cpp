@@ -57,31 +57,30 @@ public:
     return results;
   }
 
-  /// Loads go straight into a ring of stages, several steps ahead.
+  /// Loads go straight into a ring of stages, several steps ahead. The loops
+  /// carry the offset of the stage that the last step read, which is the one to
+  /// fill next.
   Values direct() {
     int ahead = plan.fields.stages - 1;
     for (int i = 0; i < ahead; ++i)
-      b.when(Predicate::inRange(i, tile.steps), [&] { copy(i); });
+      b.when(Predicate::inRange(i, tile.steps), [&] { copy(i, stageAt(i)); });
     int perStep =
         plan.feeds[Rows].fetch.slots() + plan.feeds[Columns].fetch.slots();
-    return b.loop(
-        tile.steps, product.zeros(), [&](const Index &count, ValueRange sums) {
-          // Near the end fewer steps are in flight than the count allows for.
-          if (ahead > 1)
-            b.when(Predicate::less(tile.steps, count + ahead),
-                   [&] { awaitCopies(0, ""); });
-          awaitCopies((ahead - 1) * perStep, "\n\ts_barrier");
-          b.when(Predicate::inRange(count + ahead, tile.steps),
-                 [&] { copy(count + ahead); });
-          Operation *before = &b.ops.getInsertionBlock()->back();
-          Values next = product.accumulate(sums, stageAt(count));
-          for (Operation *op = before->getNextNode(); op;
-               op = op->getNextNode())
-            if (StringRef name = op->getName().getStringRef();
-                name == "llvm.load" || name.starts_with("rocdl.ds.read"))
-              setScopes(op, "reads", "copies");
-          return next;
-        });
+    Values state = product.zeros();
+    state.push_back(b.i32(int64_t(ahead) * plan.stageBytes));
+    state = b.loop(maxOf(tile.steps - ahead, 0), state,
+                   [&](const Index &count, ValueRange carried) {
+                     awaitCopies((ahead - 1) * perStep);
+                     copy(count + ahead, ringStage(carried.back()));
+                     return multiplyNextStage(carried);
+                   });
+    state = b.loop(minOf(tile.steps, ahead), state,
+                   [&](const Index &, ValueRange carried) {
+                     awaitCopies(0);
+                     return multiplyNextStage(carried);
+                   });
+    state.pop_back();
+    return state;
   }
 
 private:
@@ -134,7 +133,34 @@ private:
     }
   }
 
-  void copy(const Index &count) {
+  Index ringStage(Value offset) const {
+    return shared + b.index(offset, 0, plan.sharedBytes, true);
+  }
+
+  Values multiplyNextStage(ValueRange carried) {
+    // LLVM makes slow code of a remainder here.
+    Type word = b.ops.getI32Type();
+    Value size = b.i32(plan.stageBytes), stage;
+    if (plan.fields.stages == 2) {
+      stage = b.make("arith.xori", word, {carried.back(), size});
+    } else {
+      Index ring = Index(plan.stageBytes) * plan.fields.stages;
+      stage = b.make("arith.addi", word, {carried.back(), size});
+      stage = b.select(b.condition(Predicate::inRange(
+                           b.index(stage, 0, ring.max(), true), ring)),
+                       stage, b.i32(0));
+    }
+    Operation *before = &b.ops.getInsertionBlock()->back();
+    Values next = product.accumulate(carried.drop_back(), ringStage(stage));
+    for (Operation *op = before->getNextNode(); op; op = op->getNextNode())
+      if (StringRef name = op->getName().getStringRef();
+          name == "llvm.load" || name.starts_with("rocdl.ds.read"))
+        setScopes(op, "reads", "copies");
+    next.push_back(stage);
+    return next;
+  }
+
+  void copy(const Index &count, const Index &stage) {
     Index step = stepOf(b, tile, count);
     for (Side side : kSides) {
       int slot = 0;
@@ -145,7 +171,7 @@ private:
                 buffer, load.offset, 16, load.valid);
             // The instruction adds 16 bytes for each lane itself.
             Value destination = b.sharedAddress(
-                stageAt(count) + plan.feeds[side].offset +
+                stage + plan.feeds[side].offset +
                 (b.waveId() * b.target.waveSize + slot++ * b.threads) * 16);
             b.make("rocdl.raw.ptr.buffer.load.lds", nullptr,
                    {at.descriptor, destination, b.i32(16), at.lane, at.scalar,
@@ -169,9 +195,11 @@ private:
     op->setAttr("noalias_scopes", scope(other));
   }
 
-  void awaitCopies(int pending, StringRef then) {
+  /// Waits until all waves have at most `pending` copies in flight, and no
+  /// read.
+  void awaitCopies(int pending) {
     b.assembly(("s_waitcnt vmcnt(" + Twine(std::min(pending, 63)) +
-                ") lgkmcnt(0)" + then)
+                ") lgkmcnt(0)\n\ts_barrier")
                    .str(),
                "~{memory}", {}, {});
   }
