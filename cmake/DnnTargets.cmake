@@ -19,6 +19,8 @@ function(dnn_add_library name)
   set_property(GLOBAL APPEND PROPERTY DNN_LIBRARIES ${name})
   if(DNN_PRECOMPILE)
     target_precompile_headers(${name} REUSE_FROM DNNPrecompiled)
+    # MLIR's headers emit their debugger helpers even where nothing uses MLIR.
+    target_link_libraries(${name} PUBLIC dnn_mlir)
   endif()
   if(ARG_GENERATED)
     add_dependencies(${name} ${ARG_GENERATED})
