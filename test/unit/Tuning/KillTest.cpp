@@ -135,7 +135,7 @@ TEST_F(KillTest, LosesNoCommitAndCorruptsNothing) {
     EXPECT_TRUE(entry->codeObjects == getEntry(commit.step).codeObjects);
   }
   for (const KernelCache::File &file : cache.list())
-    if (!file.temporary)
+    if (file.kind == KernelCache::File::Entry)
       EXPECT_EQ(messageOf(KernelCache::read(file.path)), "no error");
 }
 
