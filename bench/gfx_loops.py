@@ -150,7 +150,7 @@ class Bench:
         return rows
 
     def compare_gemms(self, target: str) -> bool:
-        """Print a line for each, at one common tile and at ours; tell whether we win."""
+        """Print each at one common tile and at ours; tell whether we never lose."""
         print(f"\n{target:38} {report.HEADER} | {report.HEADER} (Triton)")
         holds = True
         common = COMMON_TILE.format(128 // CHIPS[target].wave)
@@ -162,7 +162,8 @@ class Bench:
                 lean = not peer.leanness or (ours.leanness or 0) <= peer.leanness
                 holds &= lean
                 print(
-                    f"{gemm.label:38} {report.describe(ours)} | {report.describe(peer)}",
+                    f"{gemm.label:38} {report.describe(ours)}",
+                    f"| {report.describe(peer)}",
                     f"| {ours.config}{'' if lean else ' [no more than Triton]'}",
                     flush=True,
                 )

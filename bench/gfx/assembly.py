@@ -145,7 +145,9 @@ class Kernel:
 def read_kernel(text: str, target: str, dynamic_lds: int = 0) -> Kernel | None:
     """Describe the kernel with the most matrix work, if any has some."""
     bodies = dict(
-        re.findall(r"^(\w+):.*?\n(.*?)^\s*\.amdhsa_kernel \1$", text, re.M | re.S)
+        re.findall(
+            r"^(\w+):.*?\n(.*?)^\s*\.amdhsa_kernel \1$", text, re.MULTILINE | re.DOTALL
+        )
     )
     work = {name: len(MATRIX.findall(body)) for name, body in bodies.items()}
     if not any(work.values()):

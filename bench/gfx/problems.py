@@ -93,7 +93,7 @@ class Conv:
 
     @property
     def widest_load(self) -> int:
-        """Give the bytes of the widest load that is aligned in every image that is read."""
+        """Give the bytes of the widest load that is aligned in all the images read."""
         if self.channels_last:
             return 2 * math.gcd(self.channels, self.filters, 8)
         # Where no tap or stride tells rows apart, a vector may span two.

@@ -74,7 +74,8 @@ def describe(result: Result) -> str:
     if cycles := result.counters.get("lds_cycles"):
         figures[2] = 100 * result.counters["lds_conflict_cycles"] / cycles
     text = " ".join("    -" if x is None else f"{x:5.0f}" for x in figures)
-    return f"{kernel.registers:4} {kernel.waves:5} {kernel.scratch:5} {kernel.lds:6} {text}"
+    held = f"{kernel.registers:4} {kernel.waves:5} {kernel.scratch:5} {kernel.lds:6}"
+    return f"{held} {text}"
 
 
 def print_row(row: Row) -> None:
