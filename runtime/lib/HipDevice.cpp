@@ -3,6 +3,7 @@
 #include "Driver.h"
 #include "Support.h"
 
+#include <cstdlib>
 #include <cstring>
 #include <link.h>
 
@@ -34,6 +35,13 @@ Result<void *> openHipLibrary(std::string name) {
   return openDriverLibrary("HIP", {"libamdhip64.so.7", "libamdhip64.so.6",
                                    "libamdhip64.so.5",
                                    "/opt/rocm/lib/libamdhip64.so"});
+}
+
+/// As HIP reads its own setting, which is on by default.
+bool isInWgpMode() {
+  std::string mode = getEnvironment("GPU_ENABLE_WGP_MODE");
+  return mode.empty() || mode == "true" ||
+         std::strtol(mode.c_str(), nullptr, 10) != 0;
 }
 
 class HipDevice final : public DriverDevice {
@@ -206,9 +214,11 @@ private:
     info.name = properties;
     info.targetId = properties + layout.gcnArchName;
     info.target = info.targetId.substr(0, info.targetId.find(':'));
-    // On RDNA (gfx10xx to gfx120x), HIP counts pairs of compute units.
+    // On RDNA (gfx10xx to gfx120x), HIP counts pairs of compute units in WGP
+    // mode.
     bool isRdna = info.target.size() == 7 && info.target < "gfx1250";
-    info.cuCount = int64_t(processors) * (isRdna ? 2 : 1);
+    info.cuCount = int64_t(processors) *
+                   (isRdna && (info.emulated || isInWgpMode()) ? 2 : 1);
     return {};
   }
 
