@@ -74,7 +74,9 @@ class Timer:
         """Bytes read plus bytes written, in a microsecond."""
         source = torch.rand(2**28, device="cuda")
         target = torch.empty_like(source)
-        return 2 * source.nbytes / self.time([lambda: target.copy_(source)])[0]
+        # In a graph, a plain copy goes to a copy engine, which is slower than a kernel.
+        copies = [lambda: target.copy_(source), lambda: torch.neg(source, out=target)]
+        return 2 * source.nbytes / min(self.time(copies))
 
     def _measure_matmul_rate(self, dtype: torch.dtype) -> float:
         """Give FLOPs in a microsecond, on random data."""
