@@ -1,6 +1,7 @@
 // Compiles a job for a target, with the perf database and the kernel cache.
 
 #include "dnn/Driver/Compile.h"
+#include "dnn/Pipeline/Notes.h"
 
 #include "dnn/Driver/KernelCache.h"
 #include "dnn/Driver/Module.h"
@@ -169,6 +170,12 @@ Expected<Compiled> Compiler::lowerAndGenerate(const Job &job,
     if (cache)
       cache->store(key, *entry);
   }
+  for (const auto &[name, text] : entry->notes)
+    if (name == kReplacedConfigNote) {
+      auto [old, replacement] = StringRef(text).split(' ');
+      if (size_t at = result.config.find(old); at != std::string::npos)
+        result.config.replace(at, old.size(), replacement);
+    }
   result.entry = std::move(*entry);
   // A shortcut would hide the databases' warnings from later compiles.
   if (!requestKey.empty() && result.warnings.empty())

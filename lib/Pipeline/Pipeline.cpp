@@ -2,6 +2,7 @@
 
 #include "dnn/Pipeline/Pipeline.h"
 #include "LaunchPlan.h"
+#include "SpillAvoider.h"
 #include "dnn/Conversion/DNNToKernel/Passes.h"
 #include "dnn/Conversion/GPUToLLVM/Passes.h"
 #include "dnn/Conversion/KernelToGPU/Passes.h"
@@ -77,9 +78,9 @@ llvm::Error dnn::lowerToForms(ModuleOp module, const Target &target) {
   return run(passes, module, warnings);
 }
 
-llvm::Expected<GeneratedCode> dnn::generateCode(ModuleOp module,
-                                                const Target &target,
-                                                const CodeOptions &options) {
+static llvm::Expected<GeneratedCode> generateOnce(ModuleOp module,
+                                                  const Target &target,
+                                                  const CodeOptions &options) {
   PassManager passes(module.getContext());
   addCodePasses(passes, target, options);
   GeneratedCode code;
@@ -96,6 +97,20 @@ llvm::Expected<GeneratedCode> dnn::generateCode(ModuleOp module,
   }
   if (llvm::Error error = readEntry(module, target).moveInto(code.entry))
     return error;
+  return code;
+}
+
+llvm::Expected<GeneratedCode> dnn::generateCode(ModuleOp module,
+                                                const Target &target,
+                                                const CodeOptions &options) {
+  if (!target.isAMD() || options.stopAt != Stage::Binary)
+    return generateOnce(module, target, options);
+  SpillAvoider avoider(module, target);
+  llvm::Expected<GeneratedCode> code = generateOnce(module, target, options);
+  while (code && avoider.restoreWithOtherConfigs(module))
+    code = generateOnce(module, target, options);
+  if (code)
+    avoider.report(*code);
   return code;
 }
 

@@ -1,0 +1,13 @@
+// Notes that code generation leaves in an entry.
+
+#ifndef DNN_PIPELINE_NOTES_H
+#define DNN_PIPELINE_NOTES_H
+
+namespace dnn {
+
+/// "OLD NEW": a guessed config spilled registers, and another was compiled.
+inline constexpr const char *kReplacedConfigNote = "replaced_config";
+
+} // namespace dnn
+
+#endif // DNN_PIPELINE_NOTES_H
