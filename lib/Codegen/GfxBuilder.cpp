@@ -108,7 +108,8 @@ private:
             Predicate::inRange(check.value, check.limit);
       }
     }
-    if (tabulated.empty())
+    // Beside a select that stays, one comparison is cheaper than a table.
+    if (tabulated.size() < (rest.isAlways() ? 1 : 2))
       return offset;
     valid = rest;
 

@@ -75,11 +75,10 @@ Cost stepCost(const Plan &plan, double steps) {
   // Lanes that share a row each receive it, though NVIDIA's two at a time.
   // Narrow reads use half the banks' width.
   int lanesAtOneDepth = target.waveSize / depthGroups(c.multiplier);
-  double reads = plan.multipliers() *
-                 (plan.share(Rows) / c.multiplier.m +
-                  plan.share(Columns) / c.multiplier.n) *
-                 lanesAtOneDepth * depthBytes / bankBytes /
-                 (target.isAMD() ? 1 : 2);
+  int repeats =
+      plan.share(Rows) / c.multiplier.m + plan.share(Columns) / c.multiplier.n;
+  double reads = plan.multipliers() * repeats * lanesAtOneDepth * depthBytes /
+                 bankBytes / (target.isAMD() ? 1 : 2);
   if (plan.readWidth * c.stagedBytes() < 16)
     reads *= 1.5;
   // Outside CDNA, products and other vector instructions take turns.
@@ -193,8 +192,8 @@ double contract::estimateTime(const Plan &plan) {
   auto round = [&](int64_t count) {
     return count ? overlapped({count * busy, latency}, 4) : 0;
   };
-  double cycles = double(perCU / plan.resident) * round(plan.resident) +
-                  round(perCU % plan.resident);
+  int64_t rounds = perCU / plan.resident;
+  double cycles = rounds * round(plan.resident) + round(perCU % plan.resident);
 
   double outputs = c.volume(c.batchLoops) * c.volume(c.factors[Rows].loops) *
                    c.volume(c.factors[Columns].loops);
