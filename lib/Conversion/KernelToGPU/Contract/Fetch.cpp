@@ -359,6 +359,22 @@ std::pair<Index, Index> Fetch::origin(const Index &thread, int slot) const {
           (depthLane + slot % depthSlots * depthLanes) * block.depth};
 }
 
+/// The block's analysis proved each store's elements to be an aligned vector,
+/// in or out of bounds together. A thread's own indices need not simplify far
+/// enough to show it.
+static void keepWhole(Gather &gather, ArrayRef<Access> accesses, int width) {
+  if (llvm::all_of(llvm::seq(accesses.size() / width), [&](size_t i) {
+        return gather.wholeLoad(i * width, width);
+      }))
+    return;
+  gather.loads.clear();
+  for (auto [i, element] : llvm::enumerate(gather.elements)) {
+    if (i % width == 0)
+      gather.loads.push_back({accesses[i].offset, width, accesses[i].valid});
+    element = {int(i / width), int(i % width), {}};
+  }
+}
+
 ThreadFetch::ThreadFetch(KernelBuilder &b, const Tile &tile, Side side,
                          const Fetch &fetch, const TileLayout &layout,
                          const Index &thread, const Index &step,
@@ -390,10 +406,14 @@ ThreadFetch::ThreadFetch(KernelBuilder &b, const Tile &tile, Side side,
       row = clamp(row, block.rows, tile.tiling.tile[side]);
       depth = clamp(depth, block.depth, tile.tiling.depth);
     }
-    Slot slot{active, gatherOf(tile, side,
-                               blockAccesses(tile, side, block, row, step,
-                                             depth, wanted & active))};
+    SmallVector<Access, 0> accesses =
+        blockAccesses(tile, side, block, row, step, depth, wanted & active);
+    Slot slot{active, gatherOf(tile, side, accesses)};
     int line = block.depthMajor ? block.depth : block.rows;
+    // A padded layout may have narrowed the stores, and then takes them from
+    // registers.
+    if (block.direct && storeWidth == std::gcd(line, 16 / layout.elementBytes))
+      keepWhole(slot.gather, accesses, storeWidth);
     for (int i = 0; i < block.rows * block.depth; i += storeWidth)
       slot.destinations.push_back(
           block.depthMajor ? layout.offset(row + i / line, depth + i % line)
@@ -434,14 +454,7 @@ void ThreadFetch::forEachCopy(
   for (const Slot &slot : slots)
     b.when(slot.active, [&] {
       for (auto [i, destination] : llvm::enumerate(slot.destinations)) {
-        // A vector that is known to be all padding has no load of its own.
-        const Gather::Load *load =
-            slot.gather.wholeLoad(i * storeWidth, storeWidth);
-        assert((load || slot.gather.elements[i * storeWidth].load < 0) &&
-               "not direct");
-        copy(buffer,
-             load ? *load
-                  : Gather::Load{0, storeWidth, Predicate::inRange(0, 0)},
+        copy(buffer, *slot.gather.wholeLoad(i * storeWidth, storeWidth),
              destination);
       }
     });
