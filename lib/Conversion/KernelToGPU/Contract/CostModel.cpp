@@ -34,6 +34,16 @@ double contract::meanSteps(const Tiling &tiling) {
   return total / samples / tiling.splits;
 }
 
+Traffic contract::trafficOf(const Contraction &c, int outputBytes) {
+  double outputs = c.volume(c.batchLoops) * c.volume(c.factors[Rows].loops) *
+                   c.volume(c.factors[Columns].loops);
+  double bytes =
+      std::min<double>(outputs, c.outputView.getSpan()) * outputBytes;
+  for (const Factor &factor : c.factors)
+    bytes += factor.view.getSpan() * bytesOf(factor.type);
+  return {outputs, bytes};
+}
+
 namespace {
 
 /// Bytes that L2 gives one CU in a cycle, and takes from it.
@@ -195,12 +205,7 @@ double contract::estimateTime(const Plan &plan) {
   int64_t rounds = perCU / plan.resident;
   double cycles = rounds * round(plan.resident) + round(perCU % plan.resident);
 
-  double outputs = c.volume(c.batchLoops) * c.volume(c.factors[Rows].loops) *
-                   c.volume(c.factors[Columns].loops);
-  double bytes =
-      std::min<double>(outputs, c.outputView.getSpan()) * outputBytes;
-  for (const Factor &factor : c.factors)
-    bytes += factor.view.getSpan() * bytesOf(factor.type);
+  auto [outputs, bytes] = trafficOf(c, outputBytes);
   double bytesPerMicrosecond = target.memoryTBps * 1e6;
   double time = kLaunchMicroseconds +
                 overlapped({(cycles + kLoadLatency) / target.clockGHz / 1e3,

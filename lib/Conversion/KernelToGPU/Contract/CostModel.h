@@ -14,6 +14,12 @@ double overlapped(std::initializer_list<double> times, double sharpness = 5);
 /// The steps of an average tile.
 double meanSteps(const Tiling &tiling);
 
+struct Traffic {
+  /// The sums formed, and the bytes that must pass through memory.
+  double outputs, bytes;
+};
+Traffic trafficOf(const Contraction &c, int outputBytes);
+
 /// In microseconds.
 double estimateWarpgroupTime(const Plan &plan);
 

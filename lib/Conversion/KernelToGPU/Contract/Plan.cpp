@@ -272,9 +272,9 @@ llvm::Error Planner::planWaves(Plan &plan) const {
 
   // Only accumulators can use the registers beyond the first 256.
   int available = std::min(target.maxRegisters, 256 + accumulators);
-  if (plan.registers > available || accumulators > 256 ||
-      !(plan.resident = target.residentWorkgroups(plan.threads, plan.registers,
-                                                  plan.sharedBytes)))
+  plan.resident =
+      target.residentWorkgroups(plan.threads, plan.registers, plan.sharedBytes);
+  if (plan.registers > available || accumulators > 256 || !plan.resident)
     return makeError("it needs about {0} registers in each of {1} threads, "
                      "more than {2} has",
                      plan.registers, plan.threads, target.name);

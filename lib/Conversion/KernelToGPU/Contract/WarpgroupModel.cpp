@@ -97,12 +97,7 @@ double contract::estimateWarpgroupTime(const Plan &plan) {
   // The other order of the sum strides through memory.
   cycles *= f.k_order ? 1.05 : 1;
 
-  double outputs = c.volume(c.batchLoops) * c.volume(c.factors[Rows].loops) *
-                   c.volume(c.factors[Columns].loops);
-  double bytes =
-      std::min<double>(outputs, c.outputView.getSpan()) * outputBytes;
-  for (const Factor &factor : c.factors)
-    bytes += factor.view.getSpan() * bytesOf(factor.type);
+  auto [outputs, bytes] = trafficOf(c, outputBytes);
   constexpr double staysInL2 = 25e6;
   double bytesPerMicrosecond =
       c.target.memoryTBps * 1e6 * (bytes < staysInL2 ? 2 : 1);
