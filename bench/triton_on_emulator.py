@@ -20,6 +20,8 @@ import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
 
+from gfx import emulation
+
 TARGETS = "gfx906,gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201"
 NOT_IN_TRITON = {"gfx906"}
 M, N, K = 208, 144, 512
@@ -132,18 +134,8 @@ def build(target: str, case: Case) -> Any:  # noqa: ANN401 (Triton has no types)
     return triton.compile(source, GPUTarget("hip", target, wave), options)
 
 
-class Emulator:
-    """The few calls that one launch needs."""
-
-    def __init__(self, path: Path) -> None:
-        """Load the library."""
-        self.library = ctypes.CDLL(str(path))
-        self.library.dnnemu_last_error.restype = ctypes.c_char_p
-
-    def call(self, name: str, *arguments: object) -> None:
-        """Call a function that returns a hipError_t."""
-        if getattr(self.library, name)(*arguments):
-            raise RuntimeError(self.library.dnnemu_last_error().decode())
+class Emulator(emulation.Emulator):
+    """Adds a launch on arrays."""
 
     def launch(self, kernel: Any, arrays: list[npt.NDArray[Any]]) -> None:  # noqa: ANN401
         """Run a compiled matmul on the arrays, in place."""
@@ -180,7 +172,7 @@ def check(emulator: Emulator, kernel: Any, case: Case) -> str:  # noqa: ANN401
         emulator.launch(
             kernel, [encode(a, case.element), encode(stored, case.element), c]
         )
-    except RuntimeError as error:
+    except emulation.EmulationError as error:
         return f"FAULT: {error}"
     wrong = np.count_nonzero(c != a @ b)
     return f"{wrong} WRONG" if wrong else "exact"

@@ -40,6 +40,7 @@ std::vector<Config> Space::ranked() const {
     scored.emplace_back(estimate(config), std::move(config));
   llvm::sort(scored);
   std::vector<Config> configs;
+  configs.reserve(scored.size());
   for (auto &[time, config] : scored)
     configs.push_back(std::move(config));
   return configs;
