@@ -103,7 +103,7 @@ static llvm::Expected<GeneratedCode> generateOnce(ModuleOp module,
 llvm::Expected<GeneratedCode> dnn::generateCode(ModuleOp module,
                                                 const Target &target,
                                                 const CodeOptions &options) {
-  if (!target.isAMD() || options.stopAt != Stage::Binary)
+  if (options.stopAt != Stage::Binary)
     return generateOnce(module, target, options);
   SpillAvoider avoider(module, target);
   llvm::Expected<GeneratedCode> code = generateOnce(module, target, options);

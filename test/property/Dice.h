@@ -11,6 +11,7 @@ namespace dnn::property {
 
 class Dice {
 public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the body seeds it.
   Dice(uint64_t seed, uint64_t stream) {
     std::seed_seq sequence{seed, seed >> 32, stream, stream >> 32};
     engine.seed(sequence);

@@ -42,6 +42,7 @@ bool holds(const Predicate &predicate, const Assignment &variables) {
 }
 
 TEST(Index, AgreesWithIntegers) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937 random(1);
   auto below = [&](size_t limit) { return int64_t(random() % limit); };
   const int64_t factors[] = {1, 2, 3, 4, 7, 8, 9, 14, 16, 28, 64, 196};

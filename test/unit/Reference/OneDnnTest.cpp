@@ -228,7 +228,7 @@ TEST_P(OneDnnWindow, Pooling) {
   memory::desc x = describe(g.x()), y = describe(g.y(g.c));
   std::string xType = type(g.x()), yType = type(g.y(g.c));
   std::string clauses = clause("window", g.window) + g.clauses();
-  for (auto [kind, how] :
+  for (const auto &[kind, how] :
        {std::pair<std::string, algorithm>{"max", algorithm::pooling_max},
         {"avg", algorithm::pooling_avg_exclude_padding},
         {"avg_padded", algorithm::pooling_avg_include_padding}}) {
@@ -272,14 +272,15 @@ TEST_P(OneDnnWindow, Pooling) {
 
 TEST(OneDnn, Reductions) {
   Dims x = {3, 5, 2, 7}, y = {1, 5, 2, 1};
-  for (auto [kind, how, p] : {std::tuple<std::string, algorithm, float>{
-                                  "sum", algorithm::reduction_sum, 0},
-                              {"prod", algorithm::reduction_mul, 0},
-                              {"min", algorithm::reduction_min, 0},
-                              {"max", algorithm::reduction_max, 0},
-                              {"mean", algorithm::reduction_mean, 0},
-                              {"norm1", algorithm::reduction_norm_lp_sum, 1},
-                              {"norm2", algorithm::reduction_norm_lp_sum, 2}}) {
+  for (const auto &[kind, how, p] :
+       {std::tuple<std::string, algorithm, float>{"sum",
+                                                  algorithm::reduction_sum, 0},
+        {"prod", algorithm::reduction_mul, 0},
+        {"min", algorithm::reduction_min, 0},
+        {"max", algorithm::reduction_max, 0},
+        {"mean", algorithm::reduction_mean, 0},
+        {"norm1", algorithm::reduction_norm_lp_sum, 1},
+        {"norm2", algorithm::reduction_norm_lp_sum, 2}}) {
     SCOPED_TRACE(kind);
     dnnl::reduction::primitive_desc pd({how, describe(x), describe(y), p, 0},
                                        engine());
@@ -295,9 +296,9 @@ TEST(OneDnn, Reductions) {
 TEST(OneDnn, Lrn) {
   Dims shape = {2, 7, 6, 5};
   memory::desc x = describe(shape);
-  for (auto [kind, how] : {std::pair<std::string, algorithm>{
-                               "across", algorithm::lrn_across_channels},
-                           {"within", algorithm::lrn_within_channel}}) {
+  for (const auto &[kind, how] : {std::pair<std::string, algorithm>{
+                                      "across", algorithm::lrn_across_channels},
+                                  {"within", algorithm::lrn_within_channel}}) {
     SCOPED_TRACE(kind);
     std::string clauses = " size 3 alpha 0.125 beta 0.75 k 2.0";
     dnnl::lrn_forward::primitive_desc forward(
@@ -329,7 +330,7 @@ TEST(OneDnn, Lrn) {
 
 TEST(OneDnn, Activations) {
   memory::desc x = describe({200});
-  for (auto [op, how] :
+  for (const auto &[op, how] :
        {std::pair<std::string, algorithm>{"math.exp", algorithm::eltwise_exp},
         {"math.tanh", algorithm::eltwise_tanh},
         {"math.sqrt", algorithm::eltwise_sqrt},

@@ -25,7 +25,7 @@ TEST(Operators, PoolIndicesByImageAndByWindow) {
   Numbers x = {-3, 5, 5, //
                -2, 5, 7};
   std::string pool = "dnn.pool max %a window [2, 2] pad [0, 1] pad_high [0, 0]";
-  for (auto [mode, indices] :
+  for (const auto &[mode, indices] :
        {std::pair<std::string, Numbers>{"image", {3, 1, 5}},
         {"window", {3, 1, 3}}})
     EXPECT_THAT(Subject::op(pool + " index_by " + mode, {"1x1x2x3xf32"},
