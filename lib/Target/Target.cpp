@@ -110,10 +110,13 @@ const Target kTargets[] = {
 // clang-format on
 
 llvm::Error unknownTarget(llvm::StringRef name) {
-  const Target *nearest = llvm::min_element(kTargets, [&](auto &a, auto &b) {
-    return name.edit_distance_insensitive(a.name) <
-           name.edit_distance_insensitive(b.name);
-  });
+  // Swapped digits are two edits, like most other names, but the likelier slip.
+  auto distance = [&](const Target &target) {
+    return std::pair(name.edit_distance_insensitive(target.name),
+                     !std::ranges::is_permutation(name, target.name));
+  };
+  const Target *nearest = llvm::min_element(
+      kTargets, [&](auto &a, auto &b) { return distance(a) < distance(b); });
   std::string message = "unknown target '" + name.str() + "'; ";
   if (name.edit_distance_insensitive(nearest->name) <= 2)
     message += "did you mean '" + nearest->name.str() + "'? ";
