@@ -15,7 +15,10 @@ std::string dnn::didYouMean(llvm::StringRef word,
   for (llvm::StringRef choice : choices) {
     unsigned distance = word.edit_distance_insensitive(
         choice, /*AllowReplacements=*/true, limit);
-    if (distance < bestDistance) {
+    // Among equals, exchanged characters are the likelier slip.
+    if (distance < bestDistance ||
+        (distance == bestDistance && !best.empty() &&
+         std::ranges::is_permutation(word, choice))) {
       best = choice;
       bestDistance = distance;
     }

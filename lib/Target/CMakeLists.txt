@@ -1,4 +1,4 @@
-dnn_add_library(DNNTarget SOURCES Target.cpp LINK dnn_llvm)
+dnn_add_library(DNNTarget SOURCES Target.cpp LINK DNNSupport dnn_llvm)
 
 dnn_tablegen(DNNEmissionGen Target/Passes.td Passes.h.inc "-gen-pass-decls -name Emission")
 find_library(DNN_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} NO_DEFAULT_PATH REQUIRED)

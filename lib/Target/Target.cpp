@@ -1,6 +1,7 @@
 // The table of targets. Sources for its figures are in docs/architecture.md.
 
 #include "dnn/Target/Target.h"
+#include "dnn/Support/Suggest.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
@@ -110,20 +111,13 @@ const Target kTargets[] = {
 // clang-format on
 
 llvm::Error unknownTarget(llvm::StringRef name) {
-  // Swapped digits are two edits, like most other names, but the likelier slip.
-  auto distance = [&](const Target &target) {
-    return std::pair(name.edit_distance_insensitive(target.name),
-                     !std::ranges::is_permutation(name, target.name));
-  };
-  const Target *nearest = llvm::min_element(
-      kTargets, [&](auto &a, auto &b) { return distance(a) < distance(b); });
-  std::string message = "unknown target '" + name.str() + "'; ";
-  if (name.edit_distance_insensitive(nearest->name) <= 2)
-    message += "did you mean '" + nearest->name.str() + "'? ";
-  message += "the targets are";
+  llvm::SmallVector<llvm::StringRef> names;
   for (const Target &target : kTargets)
-    message += " " + target.name.str();
-  return llvm::createStringError(message);
+    names.push_back(target.name);
+  std::string suggestion = didYouMean(name, names);
+  return llvm::createStringError("unknown target '" + name + "'" +
+                                 (suggestion.empty() ? ";" : suggestion) +
+                                 " the targets are " + llvm::join(names, " "));
 }
 
 } // namespace
