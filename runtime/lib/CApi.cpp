@@ -7,6 +7,8 @@
 #include "Support.h"
 #include "dnnrt/Files.h"
 
+#include <mutex>
+
 using namespace dnn::rt;
 
 static_assert(int(ErrorCode::OutOfMemory) == DNN_ERROR_OUT_OF_MEMORY);
@@ -190,12 +192,16 @@ dnn_status_t dnn_bundle_open_once(const void *bytes, size_t size,
     return dnn_bundle_open_memory(bytes, size, nullptr);
   if (__atomic_load_n(slot, __ATOMIC_ACQUIRE))
     return DNN_OK;
-  dnn_bundle_t *opened = nullptr, *expected = nullptr;
+  // Callers read the slot plainly, so it is written once and never again: even
+  // a compare-and-swap that fails would count as a write.
+  static std::mutex opening;
+  std::lock_guard lock(opening);
+  if (__atomic_load_n(slot, __ATOMIC_ACQUIRE))
+    return DNN_OK;
+  dnn_bundle_t *opened = nullptr;
   dnn_status_t status = dnn_bundle_open_memory(bytes, size, &opened);
-  if (status == DNN_OK &&
-      !__atomic_compare_exchange_n(slot, &expected, opened, /*weak=*/false,
-                                   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-    dnn_bundle_close(opened);
+  if (status == DNN_OK)
+    __atomic_store_n(slot, opened, __ATOMIC_RELEASE);
   return status;
 }
 
