@@ -3,5 +3,5 @@ set(arithmetic Compare.cpp Folds.cpp Graph.cpp Inputs.cpp Maps.cpp Matrix.cpp Pr
 dnn_add_library(DNNReference
   SOURCES ${arithmetic} Translate.cpp Verify.cpp
   LINK DNNDialect DNNSupport DNNTarget dnnrt_host)
-set_source_files_properties(${arithmetic} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(${arithmetic} PROPERTIES COMPILE_OPTIONS "-O2;-fno-math-errno")
+set_source_files_properties(${arithmetic} PROPERTIES
+  COMPILE_OPTIONS "-O2;-fno-math-errno" SKIP_PRECOMPILE_HEADERS ON)

@@ -7,6 +7,12 @@ dnn_tablegen(DNNOpsGen Dialect/DNN/DNNOps.td
   DNNOps.cpp.inc "-gen-op-defs"
   dialect.md "-gen-dialect-doc")
 
+add_custom_target(update-dialect-docs
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_BINARY_DIR}/include/dnn/Dialect/DNN/dialect.md
+          -DOUTPUT=${PROJECT_SOURCE_DIR}/docs/dialect.md -P ${PROJECT_SOURCE_DIR}/cmake/DialectPage.cmake
+  VERBATIM)
+add_dependencies(update-dialect-docs DNNOpsGen)
+
 dnn_add_library(DNNDialect
   SOURCES
     Boundary.cpp
