@@ -37,7 +37,7 @@ config.substitutions += [
     ("%shared", str(shared)),
     ("%root", config.source_dir),
     ("%status", f"{sys.executable} {config.test_source_root}/Driver/Inputs/status.py"),
-    ("%examples", f"{sys.executable} {config.test_source_root}/Manual/Inputs/examples.py"),
+    ("%examples", f"{sys.executable} {source}/test/Manual/Inputs/examples.py"),
     ("%lib", str(build / "lib")),
     ("%mockhip", str(build / "test/lib/libmockhip.so")),
     ("%ptxsim", str(build / "test/lib/libptxsim.so")),

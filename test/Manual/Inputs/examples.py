@@ -1,8 +1,9 @@
 """Runs the examples of a page of the manual, in order, in the current folder.
 
-Shell and Python blocks are executed. An MLIR block is saved as FUNCTION.mlir, for the commands
-after it, and must verify and survive printing. A block with no language is output, unless it
-holds a command. Every other block, and each that cannot run here, is listed in not-run.toml.
+Shell and Python blocks are executed. An MLIR block is saved as FUNCTION.mlir, for the
+commands after it, and must verify and survive printing. A block with no language is
+output, unless it holds a command. Every other block, and each that cannot run here, is
+listed in not-run.toml.
 """
 
 import argparse
@@ -52,7 +53,7 @@ def read_unlisted(root: Path, page: str) -> list[Example]:
 
 
 def save_mlir(text: str) -> str:
-    """Write an example to a file, a lone op inside a function that takes its operands."""
+    """Write an example to a file; a lone op gets a function around it."""
     function = re.search(r"func\.func @(\w+)", text)
     if not function:
         names = re.findall(r"%\w+", text.partition("=")[2])
@@ -73,15 +74,13 @@ def run(example: Example) -> None:
     elif example.language == "mlir":
         command = ["dnn-opt", "--verify-roundtrip", save_mlir(example.text)]
     else:
-        sys.exit(
-            f"{example.place}: cannot run {example.language}; list the example in {LIST}"
-        )
+        sys.exit(f"{example.place}: cannot run {example.language}; list it in {LIST}")
     if subprocess.run(command, check=False).returncode:
         sys.exit(f"{example.place}: the example failed")
 
 
 def audit(root: Path) -> list[str]:
-    """Name each example that nothing accounts for, and each line of the list with no example."""
+    """Name each example that is neither run nor listed, and each stale entry."""
     tests = "".join(p.read_text(encoding="utf-8") for p in root.glob("test/**/*.test"))
     tested = re.findall(r"RUN:.*%examples ([\w/.-]+\.md)", tests)
     pages = [
