@@ -120,8 +120,9 @@ static void findTrims(Contraction &c, kernel::ViewAttr view) {
   }
 }
 
-llvm::Expected<Contraction> Contraction::analyze(kernel::ContractOp op,
-                                                 const Target &target) {
+llvm::Expected<Contraction>
+Contraction::analyze(kernel::ContractOp op, const Target &target,
+                     std::array<kernel::ViewAttr, 2> views) {
   Contraction c{op, target, op.getExtents(), op.getOpenLoop()};
   c.outputView = op.getView(2 + op.getInputs().size());
   c.accumulator = op.getAccumulatorType();
@@ -145,9 +146,9 @@ llvm::Expected<Contraction> Contraction::analyze(kernel::ContractOp op,
   };
 
   std::pair<int64_t, int64_t> contiguity[2];
-  for (int i : {0, 1}) {
+  for (unsigned i : {0, 1}) {
     Value buffer = op->getOperand(i);
-    kernel::ViewAttr view = op.getView(i);
+    kernel::ViewAttr view = views[i];
     // Loads recur and stores do not, so a factor's vectors outrank the
     // output's.
     Loops loops = loopsOf("mn"[i], [&](unsigned loop) {
@@ -159,7 +160,7 @@ llvm::Expected<Contraction> Contraction::analyze(kernel::ContractOp op,
     for (unsigned loop : loops)
       contiguity[i] =
           std::min(contiguity[i], {outputStride(loop), -c.extents[loop]});
-    c.factors[i] = {buffer, view, getElementTypeOrSelf(buffer), {}, loops};
+    c.factors[i] = {i, buffer, view, getElementTypeOrSelf(buffer), {}, loops};
   }
   if (contiguity[0] < contiguity[1])
     std::swap(c.factors[0], c.factors[1]);
@@ -169,8 +170,7 @@ llvm::Expected<Contraction> Contraction::analyze(kernel::ContractOp op,
     c.partLoop = part;
 
   Loops depth = loopsOf('k', [&](unsigned loop) {
-    return std::min(c.strideOf(op.getView(0), loop),
-                    c.strideOf(op.getView(1), loop));
+    return std::min(c.strideOf(views[0], loop), c.strideOf(views[1], loop));
   });
   c.depthOrders.push_back(depth);
   unsigned *longest = llvm::max_element(depth, [&](unsigned a, unsigned b) {

@@ -17,6 +17,8 @@ enum Side : int { Rows, Columns };
 inline constexpr Side kSides[] = {Rows, Columns};
 
 struct Factor {
+  /// Its place among the op's operands.
+  unsigned operand;
   Value buffer;
   kernel::ViewAttr view;
   Type type;
@@ -37,12 +39,20 @@ struct Trim {
 
 struct Contraction {
   static llvm::Expected<Contraction> analyze(kernel::ContractOp op,
-                                             const Target &target);
+                                             const Target &target) {
+    return analyze(op, target, {op.getView(0), op.getView(1)});
+  }
+  /// As if the factors had these views.
+  static llvm::Expected<Contraction>
+  analyze(kernel::ContractOp op, const Target &target,
+          std::array<kernel::ViewAttr, 2> views);
 
   /// The distance, in elements, between a loop's first two points.
   int64_t strideOf(kernel::ViewAttr view, unsigned loop) const;
   int64_t volume(ArrayRef<unsigned> loops) const;
   int stagedBytes() const { return bytesOf(factors[Rows].stagedType); }
+  /// What an element takes in LDS, with all its pieces.
+  int sharedBytes() const { return stagedBytes() * pieces; }
   bool usesWarpgroups() const {
     return multiplier.kind == MultiplierKind::WGMMA;
   }
@@ -67,6 +77,9 @@ struct Contraction {
   kernel::ViewAttr outputView;
   Type accumulator;
   Multiplier multiplier;
+  /// How many values of the staged type an element becomes, and how many
+  /// products of those stand for one; see Pieces.h.
+  int pieces = 1, products = 1;
   std::optional<std::string> fallback;
 };
 

@@ -64,10 +64,10 @@ Cost stepCost(const Plan &plan, double steps) {
   const Contraction &c = plan.contraction();
   const Tiling &tiling = plan.tiling;
   const Target &target = c.target;
-  double depthBytes = tiling.depth * c.stagedBytes(),
+  double depthBytes = tiling.depth * c.sharedBytes(),
          bankBytes = 4.0 * target.ldsBanks;
-  double matrix = double(tiling.tile[Rows]) * tiling.tile[Columns] *
-                  tiling.depth / c.multiplier.rate;
+  double matrix = double(c.products) * tiling.tile[Rows] *
+                  tiling.tile[Columns] * tiling.depth / c.multiplier.rate;
 
   double l2 = 0, issue = 0, cache = 0;
   bool registers = !plan.fields.direct;
@@ -157,7 +157,7 @@ double gfxPreference(const Plan &plan) {
   // Each step pays for its barriers and its branches.
   if (const Contraction &c = plan.contraction();
       c.multiplier.kind != MultiplierKind::Lanewise &&
-      plan.tiling.depth * c.stagedBytes() <= 64)
+      plan.tiling.depth * c.sharedBytes() <= 64)
     factor *= 1.05;
   if (plan.fields.direct)
     factor *= 0.9;

@@ -1,6 +1,7 @@
 // Finds the block that copies a factor most cheaply, and emits the copy.
 
 #include "Fetch.h"
+#include "Pieces.h"
 
 #include <cmath>
 #include <numeric>
@@ -198,11 +199,14 @@ static FetchBlock measure(Tiling tiling, Side side, int rows, int depth,
   for (int i = 0; i < block.stores(); ++i) {
     bool whole = gather.wholeLoad(i * block.storeWidth, block.storeWidth);
     block.direct &= whole;
-    block.instructions += 2 + (whole || c.stagedBytes() == 4
-                                   ? 0
-                                   : storeBytes / 4.0 * (3 - c.stagedBytes()));
+    block.instructions += 1 + c.pieces +
+                          (whole || bytesOf(factor.type) == 4
+                               ? 0
+                               : storeBytes / 4.0 * (3 - c.stagedBytes()));
   }
-  if (factor.type != factor.stagedType)
+  if (c.pieces > 1)
+    block.instructions += rows * depth * kCuttingInstructions;
+  else if (factor.type != factor.stagedType)
     block.instructions += rows * depth * (bytesOf(factor.type) == 1 ? 8 : 1);
   block.instructions += cost.instructions + masked / 2.0;
   block.addressRegisters = cost.registers + masked / 4;
@@ -252,7 +256,8 @@ SmallVector<FetchBlock> contract::findFetchBlocks(const Tiling &tiling,
         }))
       return false;
     blocks.push_back(measure(tiling, side, rows, depth, depthMajor));
-    return blocks.back().direct;
+    const FetchBlock &block = blocks.back();
+    return block.direct || (c.pieces > 1 && block.loads * 4 == rows * depth);
   };
   // Nothing beats whole vectors that go to LDS as they are.
   if (consider(1, vector, true) || consider(vector, 1, false))
@@ -338,8 +343,8 @@ std::optional<Fetch> Fetch::choose(const Tiling &tiling, Side side,
     if (c.target.isAMD())
       issuingWaves = (issuingWaves + std::ceil(busyWaves)) / 2;
     fetch.issueCycles = issuingWaves * block.instructions * cyclesPerIssue;
-    fetch.cacheCycles =
-        busyWaves * (block.cacheLines + block.stores() * storeCycles);
+    fetch.cacheCycles = busyWaves * (block.cacheLines +
+                                     c.pieces * block.stores() * storeCycles);
     double cost = (fetch.issueCycles + fetch.cacheCycles) *
                   (1 + std::max(fetch.registers(block.direct) - 64, 0) / 48.0) *
                   (block.direct && c.usesWarpgroups() ? 0.7 : 1);
@@ -380,6 +385,7 @@ ThreadFetch::ThreadFetch(KernelBuilder &b, const Tile &tile, Side side,
                          const Index &thread, const Index &step,
                          const Predicate &wanted, bool swizzleSource)
     : b(b), factor(tile.tiling.contraction->factors[side]),
+      inPieces(tile.tiling.contraction->pieces > 1),
       storeWidth(fetch.block.storeWidth) {
   const FetchBlock &block = fetch.block;
   for (int number = 0; number < fetch.slots(); ++number) {
@@ -431,15 +437,19 @@ Values ThreadFetch::load() const {
   return loaded;
 }
 
-ValueRange ThreadFetch::store(ValueRange loaded,
-                              const Index &tileOffset) const {
+ValueRange ThreadFetch::store(ValueRange loaded, const Index &tileOffset,
+                              int pieceBytes) const {
   for (const Slot &slot : slots) {
     b.when(slot.active, [&] {
       for (auto [i, destination] : llvm::enumerate(slot.destinations)) {
         Value vector = slot.gather.assemble(b, loaded, storageType(factor.type),
                                             i * storeWidth, storeWidth);
-        b.storeShared(tileOffset + destination,
-                      b.convert(vector, factor.type, factor.stagedType));
+        Values pieces =
+            inPieces
+                ? cutIntoPieces(b, vector)
+                : Values{b.convert(vector, factor.type, factor.stagedType)};
+        for (auto [number, piece] : llvm::enumerate(pieces))
+          b.storeShared(tileOffset + destination + number * pieceBytes, piece);
       }
     });
     loaded = loaded.drop_front(slot.gather.loads.size());

@@ -73,7 +73,8 @@ public:
   Values load() const;
   /// Takes what load() gave for this step, here or in an earlier iteration,
   /// from the front of `loaded`, and gives the rest.
-  ValueRange store(ValueRange loaded, const Index &tileOffset) const;
+  ValueRange store(ValueRange loaded, const Index &tileOffset,
+                   int pieceBytes) const;
   /// For a direct block: calls `copy` with each load and its offset in the
   /// tile.
   void forEachCopy(
@@ -89,6 +90,7 @@ private:
 
   KernelBuilder &b;
   const Factor &factor;
+  bool inPieces;
   int storeWidth;
   SmallVector<Slot, 0> slots;
 };

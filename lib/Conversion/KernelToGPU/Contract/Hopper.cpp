@@ -148,10 +148,13 @@ void Hopper::setRegisters(int count, int current) {
                                                 : "#nvvm<action decrease>")}});
 }
 
+static Type sumsType(Type element, int columns) {
+  return LLVM::LLVMStructType::getLiteral(
+      element.getContext(), SmallVector<Type>(columns / 2, element));
+}
+
 Value Hopper::zeroSums(Type element, int columns) {
-  return b.make("llvm.mlir.zero", LLVM::LLVMStructType::getLiteral(
-                                      element.getContext(),
-                                      SmallVector<Type>(columns / 2, element)));
+  return b.make("llvm.mlir.zero", sumsType(element, columns));
 }
 
 Value Hopper::descriptor(const TileLayout &layout, const Index &tileOffset,
@@ -199,6 +202,11 @@ Value Hopper::multiply(const Plan &plan, Value sums, Value rows,
     return b.attribute(row ? "#nvvm.mma_layout<row>" : "#nvvm.mma_layout<col>");
   };
   Attribute unscaled = b.attribute("#nvvm.wgmma_scale_in<one>");
+  Attribute kept = b.attribute(sums ? "#nvvm.wgmma_scale_out<one>"
+                                    : "#nvvm.wgmma_scale_out<zero>");
+  if (!sums)
+    sums =
+        b.make("llvm.mlir.undef", sumsType(c.accumulator, plan.share(Columns)));
   return b.make(
       c.multiplier.name, sums.getType(), {sums, rows, columns},
       {{"shape",
@@ -208,7 +216,7 @@ Value Hopper::multiply(const Plan &plan, Value sums, Value rows,
        {"typeA", type(inputs[int(c.multiplier.lhs)])},
        {"typeB", type(inputs[int(c.multiplier.rhs)])},
        {"typeD", type(c.accumulator.isF32() ? "f32" : "s32")},
-       {"scaleD", b.attribute("#nvvm.wgmma_scale_out<one>")},
+       {"scaleD", kept},
        {"scaleA", unscaled},
        {"scaleB", unscaled},
        {"layoutA", layout(plan.feeds[Rows].layout.depthMajor)},

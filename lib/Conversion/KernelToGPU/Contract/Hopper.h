@@ -52,6 +52,7 @@ public:
   Value descriptor(const TileLayout &layout, const Index &tileOffset,
                    const Index &row, int depth);
   void beginProducts();
+  /// Null `sums` are zeros that need not be made.
   Value multiply(const Plan &plan, Value sums, Value rows, Value columns);
   void commitProducts();
   void awaitProducts(int pending);

@@ -19,6 +19,10 @@ void splitSum(const Contraction &c, int parts);
 /// The cost model's guess, in microseconds.
 double estimateTime(const Plan &plan);
 
+/// The legal fields that are worth trying, each with its estimate.
+std::vector<std::pair<double, Fields>> searchPlans(const Contraction &c,
+                                                   const Planner &planner);
+
 std::unique_ptr<Space> createSpace(Contraction contraction);
 
 /// The loops' extents in this launch.

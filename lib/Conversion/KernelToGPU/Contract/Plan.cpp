@@ -38,7 +38,7 @@ constexpr int kMostSplits = 1 << 16;
 
 int contract::leastSplit(const Contraction &c) {
   constexpr int64_t kLongestSum = 1 << 16;
-  if (!c.usesWarpgroups() || c.accumulator.isInteger())
+  if (!c.usesWarpgroups() || c.accumulator.isInteger() || c.pieces > 1)
     return 1;
   return std::min<int64_t>(
       llvm::divideCeil(c.volume(c.depthOrders.front()), kLongestSum),
@@ -190,7 +190,8 @@ static llvm::Error layOutStages(Plan &plan, int alignment, int extraBytes,
                                 int available) {
   for (Feed &feed : plan.feeds) {
     feed.offset = plan.stageBytes;
-    plan.stageBytes += llvm::alignTo(feed.layout.bytes(), alignment);
+    feed.pieceBytes = llvm::alignTo(feed.layout.bytes(), alignment);
+    plan.stageBytes += feed.pieceBytes * plan.contraction().pieces;
   }
   plan.sharedBytes = plan.stageBytes * plan.fields.stages + extraBytes;
   if (plan.sharedBytes > available)
@@ -226,7 +227,7 @@ llvm::Error Planner::planWaves(Plan &plan) const {
 
   bool lanewise = multiplier.kind == MultiplierKind::Lanewise;
   int accumulators = plan.share(Rows) * plan.share(Columns) / target.waveSize;
-  plan.registers = accumulators + 28;
+  plan.registers = accumulators + (c.pieces > 1 ? 44 : 28);
   for (Side side : kSides) {
     if (llvm::Error error = chooseFetch(plan, side, plan.threads))
       return error;
@@ -255,11 +256,11 @@ llvm::Error Planner::planWaves(Plan &plan) const {
     int repeats =
         plan.share(side) / (side == Rows ? multiplier.m : multiplier.n);
     // ptxas reads a row-major tile one depth at a time; LLVM reads ahead.
-    plan.registers +=
-        feed.fetch.registers(feed.direct) +
-        repeats * (lanewise && !block.depthMajor && !target.isAMD()
-                       ? 1
-                       : (plan.readWidth * bytes + 3) / 4);
+    plan.registers += feed.fetch.registers(feed.direct) +
+                      c.pieces * repeats *
+                          (lanewise && !block.depthMajor && !target.isAMD()
+                               ? 1
+                               : (plan.readWidth * bytes + 3) / 4);
   }
   if (llvm::Error error = layOutStages(plan, 256, 0, target.ldsBytes))
     return error;
@@ -362,7 +363,9 @@ llvm::Error Planner::planWarpgroups(Plan &plan) const {
       {1 + (available - plan.sharedBytes) / staging, std::max(chunks, 2), 4});
   plan.sharedBytes += (plan.stagingBuffers - 1) * staging;
 
-  int consumerNeed = plan.share(Rows) * plan.share(Columns) / kWarpgroup +
+  // With pieces, a step's sums are held beside the totals.
+  int consumerNeed = plan.share(Rows) * plan.share(Columns) / kWarpgroup *
+                         (c.pieces > 1 ? 2 : 1) +
                      (c.op.getInputs().empty() || f.split_k > 1 ? 32 : 48);
   int even = std::min<int>(
       llvm::alignDown(target.registerPool / (warpgroups * f.resident), 8), 248);

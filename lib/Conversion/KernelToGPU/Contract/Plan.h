@@ -16,7 +16,8 @@ namespace dnn::contract {
   X(waves_n, 1) X(stages, 1) X(split_k, 1) X(k_order, 0) \
   X(pad_k, 1) X(pad_k_loops, 0) X(pad_n, 1) X(pad_n_loops, 0) \
   X(band, 0) X(by_die, 0) X(direct, 0) X(interleave, 0) \
-  X(producers, 1) X(resident, 1) X(cluster_m, 1) X(cluster_n, 1)
+  X(producers, 1) X(resident, 1) X(cluster_m, 1) X(cluster_n, 1) \
+  X(pieces, 0) X(reorder, 0)
 // clang-format on
 
 struct Fields {
@@ -40,8 +41,8 @@ struct Feed {
   Fetch fetch;
   /// Whether the threads' loads go to LDS without passing through registers.
   bool direct = false;
-  /// Within a stage.
-  int offset = 0;
+  /// Within a stage; and from one piece of the factor to the next.
+  int offset = 0, pieceBytes = 0;
 
   bool usesRegisters() const { return !map && !direct; }
 };

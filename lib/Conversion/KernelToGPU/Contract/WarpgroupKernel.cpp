@@ -1,6 +1,7 @@
 // The persistent kernel whose producers fill a ring of stages for wgmma.
 
 #include "Lower.h"
+#include "Pieces.h"
 #include "StagedOutput.h"
 
 using namespace dnn;
@@ -146,7 +147,8 @@ private:
       hopper.arriveAfterCopies(full(turn));
     for (Side side : kSides)
       if (plan.feeds[side].usesRegisters())
-        fetches[side]->store(loaded[side], tileAt(turn, side));
+        fetches[side]->store(loaded[side], tileAt(turn, side),
+                             plan.feeds[side].pieceBytes);
     if (stores) {
       hopper.fenceAsync();
       hopper.arrive(full(turn));
@@ -182,48 +184,96 @@ private:
     });
   }
 
+  /// Where a consumer's share of the tile starts.
+  using Origin = std::array<Index, 2>;
+
+  /// Starts the products of one stage, with these pieces of its factors.
+  void multiply(MutableArrayRef<Value> sums, const Index &turn,
+                const Origin &origin, std::array<int, 2> pieces = {}) {
+    auto descriptor = [&](Side side, int line, int depth) {
+      const Feed &feed = plan.feeds[side];
+      return hopper.descriptor(
+          feed.layout, tileAt(turn, side) + pieces[side] * feed.pieceBytes,
+          origin[side] + line, depth);
+    };
+    for (int depth = 0; depth < plan.tiling.depth;
+         depth += plan.contraction().multiplier.k)
+      for (auto [i, sum] : llvm::enumerate(sums)) {
+        Value rows = descriptor(Rows, i * 64, depth);
+        sum = hopper.multiply(plan, sum, rows, descriptor(Columns, 0, depth));
+      }
+  }
+
+  void awaitStage(const Index &turn) {
+    hopper.wait(full(turn), turn / stages);
+    // Threads that copy asynchronously cannot fence their own data.
+    if (copies)
+      hopper.fenceAsync();
+    hopper.beginProducts();
+  }
+
+  /// Gives a tile's sums, and then the next turn.
+  Values sumSteps(const Tile &tile, const Origin &origin, Value firstTurn) {
+    Values initial(
+        plan.share(Rows) / 64,
+        hopper.zeroSums(plan.contraction().accumulator, plan.share(Columns)));
+    initial.push_back(firstTurn);
+    Values results = b.loop(tile.steps, initial,
+                            [&](const Index &count, ValueRange carried) {
+                              Index turn = asTurn(carried.back());
+                              Values sums(carried.drop_back());
+                              awaitStage(turn);
+                              multiply(sums, turn, origin);
+                              hopper.commitProducts();
+                              // This step's products run on while the previous
+                              // stage is handed back.
+                              hopper.awaitProducts(1);
+                              releaseBefore(turn, Predicate::less(0, count));
+                              sums.push_back(nextTurn(turn));
+                              return sums;
+                            });
+    Value turn = results.pop_back_val();
+    Values sums = hopper.takeSums(results);
+    releaseBefore(asTurn(turn), Predicate::less(0, tile.steps));
+    sums.push_back(turn);
+    return sums;
+  }
+
+  /// The same for factors in pieces. While one consumer adds a step to its
+  /// totals, another's products run.
+  Values sumStepsOfPieces(const Tile &tile, const Origin &origin,
+                          Value firstTurn) {
+    Type f32 = b.ops.getF32Type();
+    Values initial(plan.share(Rows) * plan.share(Columns) / kWarpgroup,
+                   b.zero(f32));
+    initial.push_back(firstTurn);
+    return b.loop(tile.steps, initial, [&](const Index &, ValueRange carried) {
+      Index turn = asTurn(carried.back());
+      Values sums(plan.share(Rows) / 64);
+      awaitStage(turn);
+      for (std::array<int, 2> pieces : kPieceProducts)
+        multiply(sums, turn, origin, pieces);
+      hopper.commitProducts();
+      Values totals = hopper.takeSums(sums);
+      releaseBefore(turn + 1, {});
+      for (auto [total, before] : llvm::zip(totals, carried))
+        total = b.make("arith.addf", f32, {before, total});
+      totals.push_back(nextTurn(turn));
+      return totals;
+    });
+  }
+
   void consume(const Index &consumer) {
-    const Contraction &c = plan.contraction();
-    Index row = consumer / plan.waves[Columns] * plan.share(Rows);
-    Index column = consumer % plan.waves[Columns] * plan.share(Columns);
+    Origin origin = {consumer / plan.waves[Columns] * plan.share(Rows),
+                     consumer % plan.waves[Columns] * plan.share(Columns)};
     Index buffers = staging + (consumer * 4 + b.waveId() % 4) * stagingBytes();
 
     forEachTile({b.i32(0), b.i32(0)}, [&](const Tile &tile, ValueRange turns) {
-      output.begin(tile, row, column);
-      Values initial(plan.share(Rows) / 64,
-                     hopper.zeroSums(c.accumulator, plan.share(Columns)));
-      initial.push_back(turns[0]);
-      Values results = b.loop(
-          tile.steps, initial, [&](const Index &count, ValueRange carried) {
-            Index turn = asTurn(carried.back());
-            Values sums(carried.drop_back());
-            hopper.wait(full(turn), turn / stages);
-            // Threads that copy asynchronously cannot fence their own data.
-            if (copies)
-              hopper.fenceAsync();
-            hopper.beginProducts();
-            for (int depth = 0; depth < plan.tiling.depth;
-                 depth += c.multiplier.k)
-              for (auto [i, sum] : llvm::enumerate(sums)) {
-                Value rows =
-                    hopper.descriptor(plan.feeds[Rows].layout,
-                                      tileAt(turn, Rows), row + i * 64, depth);
-                sum = hopper.multiply(
-                    plan, sum, rows,
-                    hopper.descriptor(plan.feeds[Columns].layout,
-                                      tileAt(turn, Columns), column, depth));
-              }
-            hopper.commitProducts();
-            // This step's products run on while the previous stage is handed
-            // back.
-            hopper.awaitProducts(1);
-            releaseBefore(turn, Predicate::less(0, count));
-            sums.push_back(nextTurn(turn));
-            return sums;
-          });
-      Value turn = results.pop_back_val();
-      Values sums = hopper.takeSums(results);
-      releaseBefore(asTurn(turn), Predicate::less(0, tile.steps));
+      output.begin(tile, origin[Rows], origin[Columns]);
+      Values sums = plan.contraction().pieces > 1
+                        ? sumStepsOfPieces(tile, origin, turns[0])
+                        : sumSteps(tile, origin, turns[0]);
+      Value turn = sums.pop_back_val();
       Index chunk = b.index(turns[1], 0, plan.stagingBuffers - 1, true);
       return Values{turn, b.i32(output.write(tile, sums, buffers, chunk))};
     });

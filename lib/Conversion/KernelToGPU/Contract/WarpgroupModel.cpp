@@ -63,9 +63,9 @@ double contract::estimateWarpgroupTime(const Plan &plan) {
   // A step keeps the CU busy for its most loaded unit, and lasts longer if its
   // producer or its ring cannot keep up.
   Supply supply = supplyOf(plan);
-  double matrix = elements * f.tile_k / c.multiplier.rate;
-  double reads = f.tile_m / 64.0 * f.waves_n * (64 + plan.share(Columns)) *
-                 f.tile_k * c.stagedBytes() / 128;
+  double matrix = c.products * elements * f.tile_k / c.multiplier.rate;
+  double reads = c.products * f.tile_m / 64.0 * f.waves_n *
+                 (64 + plan.share(Columns)) * f.tile_k * c.stagedBytes() / 128;
   double l2BytesPerCycle = 4 * tiles < 3 * c.target.computeUnits ? 63 : 47;
   double stepBusy = overlapped({matrix, supply.l2Bytes / l2BytesPerCycle,
                                 1.35 * reads + 1.3 * supply.cache, supply.issue,
@@ -73,8 +73,11 @@ double contract::estimateWarpgroupTime(const Plan &plan) {
   double produce = (1.15 * supply.issue + 0.38 * supply.cache + supply.boxes +
                     supply.stalls) /
                    f.producers * (1 + 0.03 * plan.multipliers());
-  double step = overlapped({stepBusy, produce, (1530 + matrix) / (f.stages - 1),
-                            matrix + (plan.multipliers() == 1 ? 60 : 20)});
+  // Pieces wait for each step's sums, and add them up.
+  double idle = (plan.multipliers() == 1 ? 60 : 20) +
+                (c.pieces > 1 ? (150 + elements / 64) / plan.multipliers() : 0);
+  double step = overlapped(
+      {stepBusy, produce, (1530 + matrix) / (f.stages - 1), matrix + idle});
 
   int outputBytes =
       f.split_k > 1 ? 4

@@ -108,8 +108,9 @@ private:
 
   void store(const Index &step, ValueRange loaded, const Index &stage) {
     for (Side side : kSides)
-      loaded =
-          fetchOf(side, step).store(loaded, stage + plan.feeds[side].offset);
+      loaded = fetchOf(side, step)
+                   .store(loaded, stage + plan.feeds[side].offset,
+                          plan.feeds[side].pieceBytes);
   }
 
   /// Asks the scheduler to spread the loads evenly among the matrix

@@ -1,6 +1,7 @@
 // The lane layouts and operand conventions of the wave multipliers.
 
 #include "WaveProduct.h"
+#include "Pieces.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include <numeric>
@@ -39,12 +40,14 @@ Values WaveProduct::zeros() const {
 }
 
 int WaveProduct::readCount() const {
-  return rounds * (repeats[Rows] * plan.readWidth / pieceOf(Rows) +
-                   repeats[Columns] * plan.readWidth / pieceOf(Columns));
+  return plan.contraction().pieces * rounds *
+         (repeats[Rows] * plan.readWidth / readLength(Rows) +
+          repeats[Columns] * plan.readWidth / readLength(Columns));
 }
 
 int WaveProduct::instructionCount() const {
-  return repeats[Rows] * repeats[Columns] * plan.tiling.depth / multiplier.k;
+  return plan.contraction().products * repeats[Rows] * repeats[Columns] *
+         plan.tiling.depth / multiplier.k;
 }
 
 Index WaveProduct::lineOf(Side side, int repeat, const Index &lane) const {
@@ -63,7 +66,7 @@ Index WaveProduct::lineOf(Side side, int repeat, const Index &lane) const {
          repeat % each * run + lane % n % run;
 }
 
-int WaveProduct::pieceOf(Side side) const {
+int WaveProduct::readLength(Side side) const {
   const TileLayout &layout = plan.feeds[side].layout;
   if (layout.depthMajor)
     return std::min(plan.readWidth, 16 / layout.elementBytes);
@@ -82,7 +85,7 @@ std::pair<Index, Index> WaveProduct::sourceOf(Side side, int repeat, int depth,
 
 LdsPattern WaveProduct::readPattern(Side side) const {
   LdsPattern pattern;
-  pattern.bytes = pieceOf(side) * plan.contraction().stagedBytes();
+  pattern.bytes = readLength(side) * plan.contraction().stagedBytes();
   pattern.irregular = multiplier.kind == MFMA && pattern.bytes == 16;
   for (int lane = 0; lane < b.target.waveSize; ++lane) {
     auto [row, depth] = sourceOf(side, 0, 0, lane);
@@ -94,20 +97,20 @@ LdsPattern WaveProduct::readPattern(Side side) const {
 Values WaveProduct::read(Side side, int depth, const Index &stageOffset) const {
   const Feed &feed = plan.feeds[side];
   Type element = storageType(plan.contraction().factors[side].stagedType);
-  int piece = pieceOf(side);
-  Type type = vectorOf(element, piece);
+  int length = readLength(side);
+  Type type = vectorOf(element, length);
   bool acrossRepeats = !feed.layout.depthMajor && multiplier.kind == Lanewise;
 
   SmallVector<Values> parts(repeats[side]);
   for (int repeat = 0; repeat < repeats[side];
-       repeat += acrossRepeats ? piece : 1)
-    for (int i = 0; i < plan.readWidth; i += acrossRepeats ? 1 : piece) {
+       repeat += acrossRepeats ? length : 1)
+    for (int i = 0; i < plan.readWidth; i += acrossRepeats ? 1 : length) {
       auto [row, k] = sourceOf(side, repeat, depth + i, lane);
       Index offset =
           stageOffset + feed.offset + feed.layout.offset(origin[side] + row, k);
       if (acrossRepeats) {
         Value rows = b.loadShared(type, offset);
-        for (int j = 0; j < piece; ++j)
+        for (int j = 0; j < length; ++j)
           parts[repeat + j].push_back(b.slice(rows, j));
       } else {
         parts[repeat].push_back(feed.layout.depthMajor
@@ -138,32 +141,67 @@ Value WaveProduct::multiply(Value columns, Value rows, Value sum) const {
   return b.intrinsic(name, type, {columns, rows, sum});
 }
 
+int WaveProduct::partsOfRead() const {
+  return plan.readWidth / (multiplier.k / groups);
+}
+
+Values WaveProduct::inputsOf(Side side, int round,
+                             const Index &stageOffset) const {
+  Values inputs;
+  for (Value vector :
+       read(side, round * groups * plan.readWidth, stageOffset)) {
+    if (int bits = multiplier.packedBits)
+      vector =
+          b.bitcast(vector, vectorOf(b.ops.getIntegerType(bits),
+                                     bytesOf(vector.getType()) * 8 / bits));
+    int each = widthOf(vector.getType()) / partsOfRead();
+    for (int part = 0; part < partsOfRead(); ++part)
+      inputs.push_back(b.slice(vector, part * each, each));
+  }
+  return inputs;
+}
+
+void WaveProduct::addRound(Values &sums, int round,
+                           const Index &stageOffset) const {
+  int parts = partsOfRead();
+  Values rows = inputsOf(Rows, round, stageOffset),
+         columns = inputsOf(Columns, round, stageOffset);
+  for (int part = 0; part < parts; ++part)
+    for (int i = 0; i < repeats[Rows]; ++i)
+      for (int j = 0; j < repeats[Columns]; ++j) {
+        Value &sum = sums[i * repeats[Columns] + j];
+        sum = multiply(columns[j * parts + part], rows[i * parts + part], sum);
+      }
+}
+
+void WaveProduct::addRoundOfPieces(Values &sums, int round,
+                                   const Index &stageOffset) const {
+  int parts = partsOfRead();
+  Values inputs[2][kPieces];
+  for (Side side : kSides)
+    for (int piece = 0; piece < kPieces; ++piece)
+      inputs[side][piece] = inputsOf(
+          side, round, stageOffset + piece * plan.feeds[side].pieceBytes);
+  for (int i = 0; i < repeats[Rows]; ++i)
+    for (int j = 0; j < repeats[Columns]; ++j) {
+      Value &total = sums[i * repeats[Columns] + j];
+      Value sum = b.zero(total.getType());
+      for (auto [row, column] : kPieceProducts)
+        for (int part = 0; part < parts; ++part)
+          sum = multiply(inputs[Columns][column][j * parts + part],
+                         inputs[Rows][row][i * parts + part], sum);
+      total = b.make("arith.addf", total.getType(), {total, sum});
+    }
+}
+
 Values WaveProduct::accumulate(ValueRange initial,
                                const Index &stageOffset) const {
   Values sums(initial);
-  int width = multiplier.k / groups, parts = plan.readWidth / width;
-  for (int round = 0; round < rounds; ++round) {
-    // inputs[side][repeat * parts + part]
-    Values inputs[2];
-    for (Side side : kSides)
-      for (Value vector :
-           read(side, round * groups * plan.readWidth, stageOffset)) {
-        if (int bits = multiplier.packedBits)
-          vector =
-              b.bitcast(vector, vectorOf(b.ops.getIntegerType(bits),
-                                         bytesOf(vector.getType()) * 8 / bits));
-        int each = widthOf(vector.getType()) / parts;
-        for (int part = 0; part < parts; ++part)
-          inputs[side].push_back(b.slice(vector, part * each, each));
-      }
-    for (int part = 0; part < parts; ++part)
-      for (int i = 0; i < repeats[Rows]; ++i)
-        for (int j = 0; j < repeats[Columns]; ++j) {
-          Value &sum = sums[i * repeats[Columns] + j];
-          sum = multiply(inputs[Columns][j * parts + part],
-                         inputs[Rows][i * parts + part], sum);
-        }
-  }
+  for (int round = 0; round < rounds; ++round)
+    if (plan.contraction().pieces > 1)
+      addRoundOfPieces(sums, round, stageOffset);
+    else
+      addRound(sums, round, stageOffset);
   return sums;
 }
 

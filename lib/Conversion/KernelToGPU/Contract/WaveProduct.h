@@ -38,12 +38,19 @@ private:
   /// The row of a wave's share that a lane multiplies in one repeat.
   Index lineOf(Side side, int repeat, const Index &lane) const;
   /// The elements of one read, and their row in the share and their depth.
-  int pieceOf(Side side) const;
+  int readLength(Side side) const;
   std::pair<Index, Index> sourceOf(Side side, int repeat, int depth,
                                    const Index &lane) const;
   /// Depths from `depth` on, one vector for each repeat.
   Values read(Side side, int depth, const Index &stageOffset) const;
+  /// The instructions that one read feeds.
+  int partsOfRead() const;
+  /// One round's inputs to the instruction, by repeat and then by part.
+  Values inputsOf(Side side, int round, const Index &stageOffset) const;
   Value multiply(Value columns, Value rows, Value sum) const;
+  void addRound(Values &sums, int round, const Index &stageOffset) const;
+  void addRoundOfPieces(Values &sums, int round,
+                        const Index &stageOffset) const;
 
   KernelBuilder &b;
   const Plan &plan;

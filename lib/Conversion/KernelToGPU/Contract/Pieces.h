@@ -1,0 +1,37 @@
+// Multiplies f32 factors on bf16 matrix units, without narrowing them.
+
+#ifndef DNN_LIB_CONTRACT_PIECES_H
+#define DNN_LIB_CONTRACT_PIECES_H
+
+#include "Contraction.h"
+
+namespace dnn::contract {
+
+/// An f32 has 24 significant bits and a bf16 has 8, so an f32 is exactly the
+/// sum of three bf16 pieces, the largest first:
+///
+///     a * b = (a0 + a1 + a2) * (b0 + b1 + b2)
+///
+/// The product of pieces i and j is under 2^(1 - 8 (i + j)) of the whole. The
+/// three with i + j > 2 are left out, which on average costs as much as
+/// rounding a * b to f32 would. The other six are exact.
+inline constexpr int kPieces = 3;
+
+/// The rows' and the columns' piece of each product. Matrix units may truncate
+/// their sums, so the small products come first, and each step starts from zero
+/// and is added to the total by an ordinary addition.
+inline constexpr std::array<int, 2> kPieceProducts[] = {{2, 0}, {0, 2}, {1, 1},
+                                                        {1, 0}, {0, 1}, {0, 0}};
+
+/// What cutIntoPieces() costs for each element.
+inline constexpr double kCuttingInstructions = 8.5;
+
+/// The same contraction with its factors in pieces, if it can have them.
+std::optional<Contraction> inPieces(Contraction c);
+
+/// Gives the bf16 pieces of an f32 scalar or vector.
+Values cutIntoPieces(KernelBuilder &b, Value whole);
+
+} // namespace dnn::contract
+
+#endif // DNN_LIB_CONTRACT_PIECES_H

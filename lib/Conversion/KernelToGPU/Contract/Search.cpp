@@ -1,0 +1,290 @@
+// The configs worth trying for a contraction.
+
+#include "Lower.h"
+
+#include <numeric>
+#include <set>
+
+using namespace dnn;
+using namespace dnn::contract;
+
+namespace {
+
+/// How many ways of laying out the axes are combined with every tile shape.
+constexpr size_t kKeptLayouts = 4;
+
+using Found = std::vector<std::pair<double, Fields>>;
+
+class Search {
+public:
+  Search(const Contraction &c, const Planner &planner)
+      : c(c), planner(planner) {}
+
+  /// Layouts of the axes are judged with a few tile shapes, and the best of
+  /// them are then combined with all.
+  Found run() const {
+    Found layouts;
+    for (const Fields &layout : axisLayouts()) {
+      Found found;
+      addShapes(layout, /*few=*/true, found);
+      if (!found.empty())
+        layouts.emplace_back(
+            llvm::min_element(found, llvm::less_first())->first, layout);
+    }
+    llvm::stable_sort(layouts, llvm::less_first());
+    Found found;
+    for (auto &[time, layout] : ArrayRef(layouts).take_front(kKeptLayouts))
+      addShapes(layout, /*few=*/false, found);
+    return found;
+  }
+
+private:
+  /// The products of an axis's last loops that are no powers of two, such as
+  /// taps.
+  SmallVector<int> periodsOf(const Loops &loops) const {
+    SmallVector<int> periods;
+    for (size_t count = 1; count < loops.size(); ++count)
+      if (int64_t period = c.volume(ArrayRef(loops).take_back(count));
+          period <= 49 && !llvm::isPowerOf2_64(period))
+        periods.push_back(period);
+    return periods;
+  }
+
+  /// (multiple, loops): no padding, and those to `multiples` that waste little.
+  SmallVector<std::pair<int, int>> paddingsOf(const Loops &loops,
+                                              ArrayRef<int> multiples) const {
+    SmallVector<std::pair<int, int>> paddings = {{1, 0}};
+    for (int multiple : multiples)
+      for (size_t count = 1; count < loops.size(); ++count) {
+        int64_t length = c.volume(ArrayRef(loops).take_back(count));
+        if (length % multiple == 0)
+          break;
+        if (3 * int64_t(llvm::alignTo(length, multiple)) <= 4 * length) {
+          paddings.emplace_back(multiple, count);
+          break;
+        }
+      }
+    return paddings;
+  }
+
+  /// The order, step and padding of the sum, and the padding of the columns.
+  std::vector<Fields> axisLayouts() const {
+    int bytes = c.stagedBytes(), granule = c.depthGranule(),
+        vector = 16 / bytes;
+    bool lanewise = c.multiplier.kind == MultiplierKind::Lanewise;
+    std::vector<Fields> layouts;
+    for (auto [order, loops] : llvm::enumerate(c.depthOrders)) {
+      int64_t whole = llvm::alignTo(c.volume(loops), granule);
+      std::set<int64_t> depths = {64 / bytes, (lanewise ? 32 : 128) / bytes};
+      if (c.pieces > 1)
+        depths = {granule, 32};
+      else if (c.usesWarpgroups())
+        depths.insert(256 / bytes);
+      if (whole * c.sharedBytes() <= 320)
+        depths.insert(whole);
+      for (int period : periodsOf(loops))
+        if (int depth = std::lcm(period, granule);
+            depth * c.sharedBytes() <= 320)
+          depths.insert(depth);
+
+      for (int64_t depth : depths) {
+        if (depth > whole && depth != *depths.begin())
+          continue;
+        SmallVector<int> multiples = {vector};
+        if (llvm::isPowerOf2_64(depth) && depth != vector)
+          multiples.push_back(depth);
+        SmallVector<int> columnMultiples = {vector};
+        if (c.usesWarpgroups())
+          columnMultiples.push_back(128 / bytes);
+        for (auto [padK, padKLoops] : paddingsOf(loops, multiples))
+          for (auto [padN, padNLoops] :
+               paddingsOf(c.factors[Columns].loops, columnMultiples))
+            layouts.push_back({.tile_k = int(llvm::alignTo(depth, granule)),
+                               .k_order = int(order),
+                               .pad_k = padK,
+                               .pad_k_loops = padKLoops,
+                               .pad_n = padN,
+                               .pad_n_loops = padNLoops});
+      }
+    }
+    return layouts;
+  }
+
+  /// Of `sizes`, those up to the first that covers the side, or the last `few`.
+  std::vector<int> tileSizes(Side side, std::set<int> sizes, int unit,
+                             size_t few) const {
+    int64_t length = c.volume(c.factors[side].loops);
+    if (side == Columns && length < *sizes.rbegin())
+      sizes.insert(llvm::alignTo(length, unit));
+    std::vector<int> useful;
+    for (int size : sizes) {
+      if (size % unit)
+        continue;
+      useful.push_back(size);
+      if (size >= length)
+        break;
+    }
+    if (few && useful.size() > few)
+      useful.erase(useful.begin(), useful.end() - few);
+    if (side == Columns)
+      for (int period : periodsOf(c.factors[side].loops))
+        for (int size = std::lcm(period, unit), i = 0; i < 2 && size <= 256;
+             size *= 2, ++i)
+          if (size >= 48 && size < 2 * length &&
+              !llvm::is_contained(useful, size))
+            useful.push_back(size);
+    return useful;
+  }
+
+  void addShapes(Fields f, bool few, Found &found) const {
+    bool hopper = c.usesWarpgroups();
+    std::set<int> rows = {16, 32, 64, 128, 256}, columns = rows;
+    if (few)
+      rows.erase(256);
+    if (hopper && !few) {
+      rows.insert(192);
+      columns.insert({96, 160, 192, 224});
+    }
+    if (c.multiplier.kind == MultiplierKind::Lanewise)
+      rows.insert(8);
+    int columnUnit = hopper ? 16 : c.multiplier.n;
+    for (int m : tileSizes(Rows, rows, c.multiplier.m, few ? 2 : 0))
+      for (int n : tileSizes(Columns, columns, columnUnit, few ? 3 : 0)) {
+        f.tile_m = m;
+        f.tile_n = n;
+        if (hopper)
+          addWarpgroupVariants(f, found);
+        else
+          addWaveVariants(f, found);
+      }
+  }
+
+  void addWaveVariants(Fields f, Found &found) const {
+    const Multiplier &multiplier = c.multiplier;
+    f.by_die = c.target.dies > 1;
+    int area = f.tile_m * f.tile_n / c.target.waveSize;
+    for (int waves : {1, 2, 4, 8}) {
+      // A lane holds 16 to 128 sums, unless the tile is too small for that.
+      if (area > 128 * waves ||
+          (waves > 1 && area < (waves > 4 ? 32 : 4) * waves) ||
+          (waves < 4 && area > 32 * waves))
+        continue;
+      // The squarest shares read LDS least.
+      int best = INT32_MAX;
+      for (int m = 1; m <= waves; m *= 2) {
+        int n = waves / m,
+            reads = f.tile_m / m / multiplier.m + f.tile_n / n / multiplier.n;
+        if (f.tile_m % (m * multiplier.m) || f.tile_n % (n * multiplier.n) ||
+            reads >= best)
+          continue;
+        best = reads;
+        f.waves_m = m;
+        f.waves_n = n;
+      }
+      if (best == INT32_MAX)
+        continue;
+      for (auto [stages, direct, interleave] : {std::tuple(1, 0, 0),
+                                                {2, 0, 0},
+                                                {1, 0, 1},
+                                                {2, 1, 0},
+                                                {3, 1, 0},
+                                                {4, 1, 0}}) {
+        f.stages = stages;
+        f.direct = direct;
+        f.interleave = interleave;
+        if ((!direct || (c.target.directLoadBytes && c.pieces == 1)) &&
+            (!interleave || area >= 64 * waves))
+          addSplits(f, found);
+      }
+    }
+  }
+
+  void addWarpgroupVariants(Fields f, Found &found) const {
+    int blocks = f.tile_m / 64;
+    std::set<std::pair<int, int>> groups = {{blocks, 1}};
+    if (blocks % 2 == 0)
+      groups.emplace(blocks / 2, 1);
+    if (blocks == 1 && f.tile_n >= 128)
+      groups.emplace(1, 2);
+    for (auto [m, n] : groups)
+      for (int resident : {1, 2}) {
+        f.waves_m = m;
+        f.waves_n = n;
+        f.resident = resident;
+        int stage = (f.tile_m + f.tile_n) * f.tile_k * c.sharedBytes();
+        int room = c.target.ldsBytesPerCU / resident - 1280 -
+                   m * n * 4 * Plan::kStagingBytes;
+        int most = std::min(room / stage, 8);
+        if (most < 2)
+          continue;
+        f.stages = most;
+        f.producers = f.cluster_m = f.cluster_n = 1;
+        std::optional<Plan> plan = addSplits(f, found);
+        // One stage fewer buys room to stage the output in.
+        if (plan && most > 3 && plan->stagingBuffers == 1) {
+          --f.stages;
+          addSplits(f, found);
+        }
+        if (plan && plan->feeds[Rows].map && plan->feeds[Columns].map) {
+          for (Side side : kSides) {
+            f.cluster_m = 2 - side;
+            f.cluster_n = 1 + side;
+            if (f.tile_m * f.tile_n >= 128 * 128 &&
+                plan->tiling.tilesAlong(side, plan->tiling.maxExtents()).max() >
+                    1)
+              addSplits(f, found);
+          }
+        } else if (plan) {
+          for (f.producers = 2; f.producers <= 3; ++f.producers) {
+            f.stages = f.producers == 3 ? most / 3 * 3 : most;
+            addSplits(f, found);
+          }
+        }
+      }
+  }
+
+  /// Adds `f` if it is legal, and the splits of it that would fill the chip.
+  std::optional<Plan> addSplits(const Fields &f, Found &found) const {
+    Fields whole = f;
+    whole.split_k = c.partLoop ? c.extents[*c.partLoop] : leastSplit(c);
+    std::optional<Plan> plan = llvm::expectedToOptional(planner.plan(whole));
+    if (!plan)
+      return plan;
+    found.emplace_back(estimateTime(*plan), plan->fields);
+    if (c.partLoop)
+      return plan;
+
+    Plan split = *plan;
+    Point extents = split.tiling.maxExtents();
+    int64_t tiles = split.tiling.tileCount(extents).constant() *
+                    split.tiling.clusterSize() / whole.split_k;
+    int64_t steps =
+        ceilDiv(split.tiling.depthAxis.size(extents), f.tile_k).constant();
+    int64_t units = c.target.computeUnits;
+    std::set<int64_t> counts;
+    for (int64_t slots :
+         {units / 2, units, units * std::min(plan->resident, 4), 2 * units})
+      counts.insert(std::min({slots / tiles, steps / 2, int64_t(4096)}));
+    // Where the sum has to be split anyway, the next count that fills whole
+    // rounds.
+    if (whole.split_k > 1)
+      counts.insert(std::min<int64_t>(
+          llvm::alignTo(whole.split_k * tiles, units * plan->resident) / tiles,
+          1 << 16));
+    for (int64_t count : counts)
+      if (count > whole.split_k) {
+        split.fields.split_k = split.tiling.splits = count;
+        found.emplace_back(estimateTime(split), split.fields);
+      }
+    return plan;
+  }
+
+  const Contraction &c;
+  const Planner &planner;
+};
+
+} // namespace
+
+Found contract::searchPlans(const Contraction &c, const Planner &planner) {
+  return Search(c, planner).run();
+}
