@@ -57,17 +57,17 @@ public:
              ArrayRef<Indexing> results, Type accType, bool tf32) {
     SmallVector<kernel::ViewAttr> views = {makeView(lhs, lhsIndexing),
                                            makeView(rhs, rhsIndexing)};
-    auto addBuffers = [&](ArrayRef<TensorBuffer> buffers) {
+    auto addBuffers = [&](ArrayRef<TensorBuffer> buffers, bool read) {
       SmallVector<Value> memrefs;
       for (const Indexing &result : results)
         for (const TensorBuffer &buffer : buffers) {
           memrefs.push_back(buffer.memref);
-          views.push_back(makeView(buffer, result));
+          views.push_back(makeView(buffer, result, /*unbounded=*/read));
         }
       return memrefs;
     };
-    SmallVector<Value> inputs = addBuffers(unit.epilogueInputs);
-    SmallVector<Value> outputs = addBuffers(unit.outputs);
+    SmallVector<Value> inputs = addBuffers(unit.epilogueInputs, true);
+    SmallVector<Value> outputs = addBuffers(unit.outputs, false);
     auto form = kernel::ContractOp::create(builder, unit.getLoc(), lhs.memref,
                                            rhs.memref, inputs, outputs, roles,
                                            extents, views, accType);
@@ -91,8 +91,11 @@ public:
   }
 
 private:
+  /// With `unbounded`, broadcast axes are left out, so that all rows share one
+  /// load of a bias.
   kernel::ViewAttr makeView(const TensorBuffer &buffer,
-                            const Indexing &indexing) const {
+                            const Indexing &indexing,
+                            bool unbounded = false) const {
     SmallVector<AffineExpr> coordinates;
     SmallVector<int64_t> sizes, strides;
     auto add = [&](AffineExpr coordinate, int64_t size, int64_t stride) {
@@ -102,6 +105,8 @@ private:
     };
     for (auto [axis, extent, stride] :
          llvm::zip_equal(indexing.axes, buffer.shape, buffer.strides)) {
+      if (unbounded && stride == 0)
+        continue;
       if (axis.block)
         add(axis.block, extent / axis.blockSize, stride * axis.blockSize);
       add(axis.index, axis.block ? axis.blockSize : extent, stride);
@@ -124,7 +129,7 @@ private:
 int64_t chooseGroupsPerPack(const ConvProblem &conv, int64_t packedChannels) {
   auto [fewer, more] =
       std::minmax({conv.inputsPerGroup(), conv.outputsPerGroup()});
-  if (fewer >= kFewChannels)
+  if (fewer >= std::max(kFewChannels, packedChannels / 2))
     return 1;
   auto countFor = [&](int64_t channels) -> int64_t {
     return llvm::bit_floor<uint64_t>(std::max<int64_t>(channels / more, 1));
