@@ -30,6 +30,8 @@ COMMON_TILE = "tile_m=128,tile_n=128,tile_k=64,waves_m=2,waves_n={}"
 STEM_CHANNELS = 3
 # Neighbours in the grid: every stride phase on each of 8 dies.
 ALL_PHASES = tuple(range(32))
+CONTRACT_GRID = r"(?s)@dnn_contract\b.*?-> \((\d+)\)"
+END_OF_KERNEL = ".end_amdgpu_metadata"
 
 
 class Bench:
@@ -41,7 +43,7 @@ class Bench:
         self.emulator = Emulator(args.tool.parent.parent / "lib/libdnnemu.so")
 
     def compile(self, lines: list[str], target: str, config: str) -> list[Record]:
-        """Give each line's record with its assembly, and the first launch's grid."""
+        """Give each line's record with its assembly, and the contraction's grid."""
         flags = ["--target", target, "--json", "--no-user-db"]
         flags += ["--config", config] if config else []
         assembly, tiled = (
@@ -59,7 +61,7 @@ class Bench:
             for form in ("asm", "mlir")
         )
         for record, other in zip(assembly, tiled, strict=True):
-            record["grid"] = int(re.findall(r"-> \((\d+)\)", other["text"])[0])
+            record["grid"] = int(re.findall(CONTRACT_GRID, other["text"])[0])
         return assembly
 
     def measure(self, record: Record, chosen: tuple[int, ...] = (0, -1)) -> Result:
@@ -72,8 +74,9 @@ class Bench:
         with tempfile.NamedTemporaryFile() as output:
             command = [self.args.clang, "-x", "assembler", "-", "-o", output.name]
             command += ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}"]
-            first = "".join(record["text"].partition(".end_amdgpu_metadata")[:2])
-            subprocess.run(command, input=first, text=True, check=True)  # noqa: S603
+            parts = record["text"].split(END_OF_KERNEL)
+            own = next(p for p in parts if f"\n{kernel.name}:" in p) + END_OF_KERNEL
+            subprocess.run(command, input=own, text=True, check=True)  # noqa: S603
             code = Path(output.name).read_bytes()
         grid = record["grid"]
         counters = self.emulator.count(target, code, kernel, grid=grid, chosen=chosen)

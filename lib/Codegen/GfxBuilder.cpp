@@ -174,11 +174,7 @@ private:
   }
 
   Value readId(StringRef which) override {
-    if (which == "groups") // The first hidden argument of code object v5.
-      return loadPointer(
-          intrinsic("llvm.amdgcn.implicitarg.ptr",
-                    LLVM::LLVMPointerType::get(ops.getContext(), 4)),
-          ops.getI32Type());
+    assert(which != "groups" && "no gfx kernel is persistent");
     return make(llvm::StringSwitch<StringRef>(which)
                     .Case("thread", "rocdl.workitem.id.x")
                     .Case("group", "rocdl.workgroup.id.x")

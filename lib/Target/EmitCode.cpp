@@ -50,6 +50,9 @@ createMachine(const Target &target) {
   std::string cpu = target.name.str(), features, error;
   if (target.isAMD()) {
     features = "+wavefrontsize" + std::to_string(target.waveSize);
+    // With halves as registers of their own, LLVM packs 16-bit loads as soon as
+    // they are issued, and so waits for a prefetch before the products.
+    features += ",-real-true16";
     for (StringRef feature : llvm::split(target.idFeatures, ':'))
       if (!feature.empty())
         features += ("," + feature.take_back() + feature.drop_back()).str();

@@ -28,6 +28,19 @@ constexpr double kLaunchUs = 2;
 constexpr double kGlobalBytesPerCycle = 48;
 /// Spills cost latency that no counter shows.
 constexpr double kScratchPenalty = 4;
+/// A bank conflict also delays the wave that waits for its read.
+constexpr double kConflictPenalty = 1.5;
+
+/// The rate of the matrix instruction that was run, which f32 in pieces makes
+/// another than its type's.
+int rateOf(const Target &target, int typeRate, const dnnemu_counters &count) {
+  for (const Multiplier &multiplier : target.multipliers)
+    if (multiplier.rate >= typeRate && multiplier.lhs == InputType::BF16 &&
+        count.matrix_flops == 2 * count.matrix_instructions * multiplier.m *
+                                  multiplier.n * multiplier.k)
+      return multiplier.rate;
+  return typeRate;
+}
 
 /// The microseconds that the busiest CU needs for one launch, by a model: the
 /// issue, matrix, LDS and memory units work side by side as far as other waves
@@ -48,12 +61,15 @@ double modelLaunch(const Target &target, int peakRate, const rt::Kernel &kernel,
 
   std::array<double, 4> cycles = {
       count.instructions * issueCycles / simds,
-      count.matrix_flops / 2.0 / peakRate * target.simdsPerCU / simds,
+      count.matrix_flops / 2.0 / rateOf(target, peakRate, count) *
+          target.simdsPerCU / simds,
       double(count.lds_cycles), count.global_bytes / kGlobalBytesPerCycle};
   double longest = *llvm::max_element(cycles);
   double exposed = (llvm::sum_of(cycles) - longest) / (1 + waves / simds);
   double us = (longest + exposed) * workgroups / count.workgroups /
               (1e3 * target.clockGHz);
+  if (count.matrix_instructions && count.lds_conflict_cycles)
+    us *= kConflictPenalty;
   return kLaunchUs + us * (kernel.scratchBytes != 0 ? kScratchPenalty : 1);
 }
 

@@ -22,6 +22,7 @@ public:
   std::optional<std::string> whyIllegal(StringRef config) const;
   /// The cost model's guess for a legal config, in microseconds.
   double estimate(StringRef config) const;
+  int brokenRules(StringRef config) const;
   /// The model's best config with the values of `partial`. A single part
   /// applies to every form, and no part at all gives the model's own choice.
   llvm::Expected<std::string> complete(StringRef partial) const;

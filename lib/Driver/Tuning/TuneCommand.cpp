@@ -162,11 +162,11 @@ private:
       return Error::success();
     unit.record.reset();
 
-    size_t count = candidateCount.value_or(options.origin == Origin::Measured
-                                               ? kTimedCandidates
-                                               : kModelledCandidates);
+    bool timed = options.origin == Origin::Measured;
+    size_t count =
+        candidateCount.value_or(timed ? kTimedCandidates : kModelledCandidates);
     Expected<std::vector<std::string>> configs =
-        space.pickCandidates(count, compileOptions.config);
+        space.pickCandidates(timed ? count : 8 * count, compileOptions.config);
     if (!configs)
       return configs.takeError();
     unit.modelConfig = configs->front();
@@ -176,6 +176,13 @@ private:
       return untuned.takeError();
     std::erase(*configs, untuned->config);
     configs->insert(configs->begin(), untuned->config);
+    // Counters are no reason to give up a rule of thumb that the model keeps.
+    if (!timed)
+      std::erase_if(*configs,
+                    [&, allowed = space.brokenRules(unit.modelConfig)](
+                        const std::string &config) {
+                      return space.brokenRules(config) > allowed;
+                    });
     for (const std::string &config : ArrayRef(*configs).take_front(count))
       unit.problem.candidates.push_back({config, space.estimate(config)});
     return Error::success();

@@ -148,6 +148,14 @@ double UnitSpace::estimate(StringRef config) const {
   return sum;
 }
 
+int UnitSpace::brokenRules(StringRef config) const {
+  std::vector<Config> parts = llvm::cantFail(parseUnitConfig(config));
+  int sum = 0;
+  for (auto [form, part] : llvm::zip_equal(forms, parts))
+    sum += form->brokenRules(part);
+  return sum;
+}
+
 Expected<std::string> UnitSpace::complete(StringRef partial) const {
   std::vector<Config> parts;
   if (llvm::Error error = parseForForms(partial, forms.size()).moveInto(parts))

@@ -10,9 +10,9 @@ using namespace dnn;
 
 namespace {
 
-/// How far a device may exceed its nominal rates: by boosting and by better
-/// instructions than ours, and by serving a replayed problem from its cache.
-constexpr double kComputeMargin = 2.5;
+/// How far a device may exceed its nominal rates: by boosting, by multiplying
+/// f32 in bf16 pieces, and by serving a replayed problem from its cache.
+constexpr double kComputeMargin = 3;
 constexpr double kBandwidthMargin = 5;
 
 int getByteWidth(InputType type) {

@@ -47,6 +47,10 @@ public:
            variant(f.reorder, f.pieces).copyTime;
   }
 
+  int brokenRules(const Config &config) const override {
+    return countBrokenRules(llvm::cantFail(plan(Fields::from(config))));
+  }
+
   std::vector<Config> enumerate() const override {
     if (estimates.empty())
       for (int cut = 0; cut <= piecesMayPay(); ++cut)

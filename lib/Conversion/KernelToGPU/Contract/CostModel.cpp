@@ -123,61 +123,6 @@ Cost epilogueCost(const Plan &plan, int outputBytes) {
   return {busy, busy + 2 * kLoadLatency};
 }
 
-/// The share of the issued products that the result needs.
-double usefulShare(const Tiling &tiling) {
-  const Contraction &c = *tiling.contraction;
-  Point extents = tiling.maxExtents();
-  auto filled = [&](const Axis &axis, int tile) {
-    return double(c.volume(axis.loops)) /
-           llvm::alignTo(axis.size(extents).constant(), tile);
-  };
-  double share = filled(tiling.axes[Rows], tiling.tile[Rows]) *
-                 filled(tiling.axes[Columns], tiling.tile[Columns]) *
-                 filled(tiling.depthAxis, tiling.depth);
-  // Untrimmed, some of the stride phases run a tap that they do not have.
-  if (!tiling.canTrim())
-    for (const Trim &trim : c.trims)
-      if (trim.loop)
-        share *= double(trim.size) /
-                 std::max(trim.size, trim.factor * c.extents[*trim.loop]);
-  return share;
-}
-
-/// No gfx time has been measured, so where the estimates are close, rules of
-/// thumb decide. Gives a factor for the time.
-double gfxPreference(const Plan &plan) {
-  const Target &target = plan.contraction().target;
-  double factor = plan.tiling.byDie ? 0.99 : 1;
-  // Boards run at their power limit, so even hidden products cost time.
-  if (usefulShare(plan.tiling) < 0.8999)
-    factor *= 1.4;
-  // One wave on a SIMD has nothing to run while it waits for LDS.
-  if (plan.resident * plan.multipliers() < 8)
-    factor *= 1.2;
-  // Each step pays for its barriers and its branches.
-  if (const Contraction &c = plan.contraction();
-      c.multiplier.kind != MultiplierKind::Lanewise &&
-      plan.tiling.depth * c.sharedBytes() <= 64)
-    factor *= 1.05;
-  if (plan.fields.direct)
-    factor *= 0.9;
-  if (plan.fields.interleave)
-    factor *= 1.001;
-
-  // The count of registers is a guess, and a worse one the more values a block
-  // rearranges. A spill would cost far more than a smaller tile.
-  int doubt = 0;
-  for (const Feed &feed : plan.feeds)
-    if (const FetchBlock &block = feed.fetch.block; !block.direct)
-      doubt += 8 + feed.fetch.slots() * (block.loads + block.stores()) / 2;
-  int accumulators = plan.share(Rows) * plan.share(Columns) / target.waveSize;
-  if (int most = plan.registers + doubt;
-      most > std::min(target.maxRegisters, 256 + accumulators) ||
-      !target.residentWorkgroups(plan.threads, most, plan.sharedBytes))
-    factor *= 4;
-  return factor;
-}
-
 } // namespace
 
 double contract::estimateTime(const Plan &plan) {

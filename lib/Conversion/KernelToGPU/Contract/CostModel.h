@@ -20,6 +20,9 @@ struct Traffic {
 };
 Traffic trafficOf(const Contraction &c, int outputBytes);
 
+/// A factor for a gfx plan's time.
+double gfxPreference(const Plan &plan);
+
 /// In microseconds.
 double estimateWarpgroupTime(const Plan &plan);
 

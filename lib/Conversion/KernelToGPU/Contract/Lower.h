@@ -18,6 +18,8 @@ void splitSum(const Contraction &c, int parts);
 
 /// The cost model's guess, in microseconds.
 double estimateTime(const Plan &plan);
+/// See Space::brokenRules().
+int countBrokenRules(const Plan &plan);
 
 /// The legal fields that are worth trying, each with its estimate.
 std::vector<std::pair<double, Fields>> searchPlans(const Contraction &c,
