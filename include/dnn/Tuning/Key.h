@@ -14,6 +14,7 @@
 #ifndef DNN_TUNING_KEY_H
 #define DNN_TUNING_KEY_H
 
+#include "dnn/Dialect/DNN/KeyAttr.h"
 #include "dnn/Support/LLVM.h"
 #include "llvm/Support/Error.h"
 
@@ -29,9 +30,6 @@ class OwningOpRef;
 } // namespace mlir
 
 namespace dnn {
-
-/// The key of a unit, on its func.func.
-inline constexpr StringLiteral kKeyAttr = "dnn.key";
 
 /// `unit` is a func.func as `dnn-outline` makes them.
 llvm::Expected<std::string> printKey(Operation *unit);

@@ -3,9 +3,9 @@
 #include "dnn/Conversion/DNNToKernel/Unit.h"
 
 #include "dnn/Dialect/DNN/DNNOps.h"
+#include "dnn/Dialect/DNN/KeyAttr.h"
 #include "dnn/Dialect/DNN/Views.h"
 #include "dnn/Dialect/Kernel/KernelOps.h"
-#include "dnn/Tuning/Key.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 

@@ -21,6 +21,7 @@ dnn_add_library(DNNDialect
     ReductionOps.cpp
     Shapes.cpp
     ViewOps.cpp
+    Views.cpp
   LINK DNNSupport dnn_mlir
   GENERATED DNNOpsGen)
 

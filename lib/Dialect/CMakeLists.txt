@@ -1,0 +1,2 @@
+add_subdirectory(DNN)
+add_subdirectory(Kernel)
