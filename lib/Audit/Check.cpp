@@ -68,15 +68,11 @@ std::optional<Finding> checkRecord(const Record &record, MLIRContext &context) {
 
 } // namespace
 
-Expected<RecordList> audit::readRecords(StringRef path) {
-  Expected<std::unique_ptr<Database>> database = openDatabase(path);
+Expected<RecordList> audit::readRecords(InputFile &file) {
+  Expected<std::unique_ptr<Database>> database = openDatabase(file);
   if (!database)
     return database.takeError();
   return (*database)->readAll();
-}
-
-bool audit::isMIOpenDatabase(StringRef path) {
-  return path != "-" && miopen::isDatabase(path);
 }
 
 Finding audit::describeMalformed(StringRef path, StringRef message) {
@@ -86,14 +82,17 @@ Finding audit::describeMalformed(StringRef path, StringRef message) {
 }
 
 Expected<CheckReport> audit::checkDatabase(StringRef path) {
-  if (isMIOpenDatabase(path))
-    return checkFindDb(path);
-  Expected<RecordList> list = readRecords(path);
+  Expected<InputFile> file = InputFile::open(path);
+  if (!file)
+    return file.takeError();
+  if (miopen::isDatabase(*file))
+    return checkFindDb(*file);
+  Expected<RecordList> list = readRecords(*file);
   if (!list)
     return list.takeError();
   CheckReport report{list->entries.size() + list->malformed.size()};
   for (const std::string &message : list->malformed)
-    report.findings.push_back(describeMalformed(path, message));
+    report.findings.push_back(describeMalformed(file->getName(), message));
 
   DialectRegistry registry;
   registerCompilerDialects(registry);

@@ -1,20 +1,20 @@
-// The checks of each kind of database.
+// What checking and comparing databases share.
 
 #ifndef DNN_LIB_AUDIT_CHECKS_H
 #define DNN_LIB_AUDIT_CHECKS_H
 
 #include "dnn/Audit/Audit.h"
+#include "dnn/Support/InputFile.h"
 #include "dnn/Tuning/Record.h"
 
 namespace dnn::audit {
 
-llvm::Expected<RecordList> readRecords(StringRef path);
-/// Whether the file is one of MIOpen's, and not one of ours.
-bool isMIOpenDatabase(StringRef path);
+/// Of one of our databases.
+llvm::Expected<RecordList> readRecords(InputFile &file);
 /// From a message of the form "place: cause".
 Finding describeMalformed(StringRef path, StringRef message);
 
-llvm::Expected<CheckReport> checkFindDb(StringRef path);
+llvm::Expected<CheckReport> checkFindDb(InputFile &file);
 
 } // namespace dnn::audit
 

@@ -29,21 +29,22 @@ void add(Coverage &coverage, const std::string &key, const Best &entry) {
     old->second = entry;
 }
 
-llvm::Error readOurs(StringRef path, Coverage &coverage, DiffReport &report) {
-  llvm::Expected<RecordList> list = readRecords(path);
+llvm::Error readOurs(InputFile &file, Coverage &coverage, DiffReport &report) {
+  llvm::Expected<RecordList> list = readRecords(file);
   if (!list)
     return list.takeError();
   for (const std::string &message : list->malformed)
-    report.unreadable.push_back(describeMalformed(path, message));
+    report.unreadable.push_back(describeMalformed(file.getName(), message));
   for (const auto &[record, place] : list->entries)
     add(coverage, record.key.str(),
         {place, record.timeUs, record.generator != kGeneratorVersion});
   return llvm::Error::success();
 }
 
-llvm::Error readMIOpen(StringRef path, Coverage &coverage, DiffReport &report) {
-  return miopen::readDatabase(path, [&](miopen::DatabaseRecord &&record) {
-    std::string place = (path + ":" + Twine(record.line)).str();
+llvm::Error readMIOpen(InputFile &file, Coverage &coverage,
+                       DiffReport &report) {
+  return miopen::readDatabase(file, [&](miopen::DatabaseRecord &&record) {
+    std::string place = (file.getName() + ":" + Twine(record.line)).str();
     if (!record.error.empty() && !record.unsupported)
       report.unreadable.push_back({place, "malformed", record.error});
     for (const miopen::DatabaseItem &item : record.items) {
@@ -55,19 +56,25 @@ llvm::Error readMIOpen(StringRef path, Coverage &coverage, DiffReport &report) {
   });
 }
 
+llvm::Error read(StringRef path, bool &isMIOpen, Coverage &coverage,
+                 DiffReport &report) {
+  llvm::Expected<InputFile> file = InputFile::open(path);
+  if (!file)
+    return file.takeError();
+  isMIOpen = miopen::isDatabase(*file);
+  return (isMIOpen ? readMIOpen : readOurs)(*file, coverage, report);
+}
+
 } // namespace
 
 llvm::Expected<DiffReport>
 audit::diffDatabases(StringRef oldPath, StringRef newPath, double tolerance) {
   DiffReport report;
   Coverage before, after;
-  bool oldIsMIOpen = isMIOpenDatabase(oldPath);
-  bool newIsMIOpen = isMIOpenDatabase(newPath);
-  if (auto error =
-          (oldIsMIOpen ? readMIOpen : readOurs)(oldPath, before, report))
+  bool oldIsMIOpen = false, newIsMIOpen = false;
+  if (llvm::Error error = read(oldPath, oldIsMIOpen, before, report))
     return error;
-  if (auto error =
-          (newIsMIOpen ? readMIOpen : readOurs)(newPath, after, report))
+  if (llvm::Error error = read(newPath, newIsMIOpen, after, report))
     return error;
   if (oldIsMIOpen != newIsMIOpen && !before.empty() && !after.empty())
     return makeError(

@@ -85,7 +85,8 @@ void checkItems(const miopen::DatabaseRecord &record, ArrayRef<Target> targets,
 
 } // namespace
 
-llvm::Expected<CheckReport> audit::checkFindDb(StringRef path) {
+llvm::Expected<CheckReport> audit::checkFindDb(InputFile &file) {
+  StringRef path = file.getName();
   CheckReport report;
   ArrayRef<Target> targets = getPossibleTargets(path);
   llvm::StringMap<size_t> lines;
@@ -102,7 +103,7 @@ llvm::Expected<CheckReport> audit::checkFindDb(StringRef path) {
       add("duplicate", "the same key as line " + Twine(first->second));
     checkItems(record, targets, add);
   };
-  if (llvm::Error error = miopen::readDatabase(path, check))
+  if (llvm::Error error = miopen::readDatabase(file, check))
     return error;
   return report;
 }

@@ -1,7 +1,6 @@
-include(GNUInstallDirs)
-
 dnn_add_library(DNNDriver
   SOURCES
+    BuildIdentity.cpp
     CacheCommand.cpp
     Command.cpp
     Compile.cpp
@@ -9,11 +8,14 @@ dnn_add_library(DNNDriver
     CompileInOrder.cpp
     Console.cpp
     Device.cpp
+    EmulationCost.cpp
     Execute.cpp
+    Flags.cpp
     Inputs.cpp
     Isolation.cpp
     KernelCache.cpp
     ListCommand.cpp
+    MlirInput.cpp
     Module.cpp
     OutputFile.cpp
     Report.cpp

@@ -1,10 +1,10 @@
 // Compiles a job for a target, with the perf database and the kernel cache.
 
 #include "dnn/Driver/Compile.h"
-#include "dnn/Pipeline/Notes.h"
 
 #include "dnn/Driver/KernelCache.h"
 #include "dnn/Driver/Module.h"
+#include "dnn/Pipeline/Notes.h"
 #include "dnn/Support/Error.h"
 #include "dnn/Tuning/SelectConfigs.h"
 #include "dnn/Tuning/UserDatabase.h"

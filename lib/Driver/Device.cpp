@@ -3,6 +3,7 @@
 #include "dnn/Driver/Console.h"
 #include "dnn/Driver/Execute.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -41,7 +42,7 @@ choose(const Target *target) {
   rt::Result<std::unique_ptr<rt::Device>> emulator =
       rt::Device::openEmulator(*library, target ? target->id() : "gfx942");
   if (!emulator.ok())
-    return llvm::createStringError(emulator.message());
+    return toError(emulator);
   return std::move(*emulator);
 }
 

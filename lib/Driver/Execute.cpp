@@ -2,15 +2,14 @@
 
 #include "dnn/Driver/Execute.h"
 
-#include "dnn/Dialect/DNN/DNNOps.h"
+#include "EmulationCost.h"
 #include "dnn/Driver/Module.h"
 #include "dnn/Reference/Verify.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "dnnemu/dnnemu.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/xxhash.h"
-
-#include <unistd.h>
 
 namespace dnn::driver {
 using llvm::Error;
@@ -18,94 +17,9 @@ using llvm::Expected;
 
 namespace {
 
-// What the emulator gets through in a second of one core, roughly.
-constexpr double kMatrixProductsPerSecond = 1e9;
-constexpr double kLaneProductsPerSecond = 2e8;
-constexpr double kElementsPerSecond = 2e7;
-
 /// Counters alone are sampled past this many seconds, on this many workgroups.
 constexpr double kMaxCountingSeconds = 10;
 constexpr uint64_t kSampledWorkgroups = 16;
-
-Error toError(const rt::Status &status) {
-  return status.ok() ? Error::success()
-                     : llvm::createStringError(status.message());
-}
-
-double countElements(ArrayRef<int64_t> shape, int64_t batch) {
-  double count = 1;
-  for (int64_t extent : shape)
-    count *= ShapedType::isDynamic(extent) ? batch : extent;
-  return count;
-}
-
-/// From the sizes alone, so that the answer is the same on every machine.
-double estimateEmulationSeconds(Operation *function, const Target &target,
-                                int64_t batch) {
-  auto count = [&](Value value) {
-    return countElements(cast<ShapedType>(value.getType()).getShape(), batch);
-  };
-  auto rate = [&](Value factor) {
-    bool isF32 = cast<ShapedType>(factor.getType()).getElementType().isF32();
-    bool hasMatrix = llvm::any_of(target.multipliers, [&](const Multiplier &m) {
-      return m.kind != MultiplierKind::Lanewise &&
-             (m.lhs == InputType::F32) == isF32;
-    });
-    return hasMatrix ? kMatrixProductsPerSecond : kLaneProductsPerSecond;
-  };
-
-  double seconds = 0;
-  Block &body = function->getRegion(0).front();
-  for (Value tensor :
-       llvm::concat<Value>(ValueRange(body.getArguments()),
-                           ValueRange(body.back().getOperands())))
-    seconds += count(tensor) / kElementsPerSecond;
-  for (Operation &op : body) {
-    if (std::optional<ConvProblem> conv = ConvProblem::of(&op))
-      seconds += count(conv->y) * count(conv->w) /
-                 conv->w.getType().getDimSize(0) /
-                 (conv->isDepthwise() ? kLaneProductsPerSecond
-                                      : rate(op.getOperand(0)));
-    else if (auto gemm = dyn_cast<GemmOp>(op))
-      seconds += count(gemm.getY()) / rate(gemm.getA()) *
-                 countElements(gemm.getA()
-                                   .getType()
-                                   .getShape()
-                                   .drop_back(gemm.getTransposeA())
-                                   .take_back(),
-                               batch);
-    else if (auto pool = dyn_cast<PoolOp>(op))
-      seconds += count(pool.getY()) *
-                 countElements(pool.getWindow().size, batch) /
-                 kElementsPerSecond;
-    else if (auto pool = dyn_cast<PoolBackwardOp>(op))
-      seconds += count(pool.getDy()) *
-                 countElements(pool.getWindow().size, batch) /
-                 kElementsPerSecond;
-  }
-  return seconds;
-}
-
-Error checkEmulatable(const rt::Entry &entry, int64_t batch, double seconds,
-                      int64_t maxSeconds) {
-  constexpr StringRef kAdvice = "use a smaller --batch, or a GPU";
-  if (seconds > maxSeconds)
-    return makeError(
-        "too large to emulate: it would take about {0:F0} s; {1}, or "
-        "raise --max-emulation-time from {2}",
-        seconds, kAdvice, maxSeconds);
-  // Each operand is held on the device and on the host.
-  double bytes = entry.workspaceBytes.evaluate({batch}).value_or(0);
-  for (const rt::Operand &operand : entry.operands)
-    bytes += 2.0 * operand.getByteSize(batch);
-  double memory = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (bytes > 0.75 * memory)
-    return makeError(
-        "too large to emulate: it needs {0:F1} GB of this machine's "
-        "{1:F1} GB; {2}",
-        bytes / 1e9, memory / 1e9, kAdvice);
-  return Error::success();
-}
 
 Error uploadInputs(rt::Runner &runner, const rt::Entry &entry,
                    ArrayRef<const rt::HostTensor *> given, int64_t batch,
@@ -120,7 +34,7 @@ Error uploadInputs(rt::Runner &runner, const rt::Entry &entry,
     }
     rt::Result<rt::HostTensor> tensor = rt::HostTensor::create(operand, batch);
     if (!tensor.ok())
-      return toError(tensor.status());
+      return toError(tensor);
     // By name, so that the directions of a problem see the same tensors.
     tensor->fill(
         rt::Fill::random(operand.type, seed + llvm::xxh3_64bits(operand.name)));
@@ -230,13 +144,13 @@ Expected<RunResult> runEntry(const Job &job, const Target &target,
       continue;
     rt::Result<rt::HostTensor> tensor = runner->download(index);
     if (!tensor.ok())
-      return toError(tensor.status());
+      return toError(tensor);
     result.outputs.emplace(operand.name, std::move(*tensor));
   }
   if (options.time && !emulated) {
     rt::Result<rt::Timing> timing = runner->time();
     if (!timing.ok())
-      return toError(timing.status());
+      return toError(timing);
     result.timeUs = timing->medianUs;
   }
   return result;

@@ -61,11 +61,13 @@ bool isWholeFunction(StringRef line) {
   return line.starts_with("func.func @") && line.rtrim().ends_with("}");
 }
 
-bool isMlir(const miopen::InputFile &file) {
+bool isMlir(const InputFile &file) {
   if (file.getName().ends_with_insensitive(".mlir"))
     return true;
+  StringRef head = file.getHead();
+  char lineEnd = head.contains('\n') ? '\n' : '\r';
   // The head may end within a line.
-  for (StringRef line : llvm::split(file.getHead().rsplit('\n').first, '\n'))
+  for (StringRef line : llvm::split(head.rsplit(lineEnd).first, lineEnd))
     if (!isWholeFunction(line) && (line.ltrim().starts_with("func.func ") ||
                                    line.ltrim().starts_with("\"func.func\"") ||
                                    line.starts_with("module {")))
@@ -108,7 +110,7 @@ public:
 
 private:
   Error read(StringRef path) {
-    Expected<miopen::InputFile> file = miopen::InputFile::open(path);
+    Expected<InputFile> file = InputFile::open(path);
     if (!file)
       return file.takeError();
     if (!isMlir(*file))

@@ -15,8 +15,8 @@ namespace dnn::driver {
 
 llvm::Expected<ExitStatus> runIsolated(function_ref<ExitStatus()> work) {
   SharedArray<std::optional<ExitStatus>> returned(1);
-  std::signal(SIGCHLD,
-              SIG_DFL); // Were it ignored, waitpid would learn nothing.
+  // Were it ignored, waitpid would learn nothing.
+  std::signal(SIGCHLD, SIG_DFL);
   pid_t child = fork();
   if (child < 0) {
     reportWarning(Twine("a device fault will end the run, since no process can "

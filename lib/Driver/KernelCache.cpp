@@ -2,19 +2,19 @@
 
 #include "dnn/Driver/KernelCache.h"
 
+#include "BuildIdentity.h"
 #include "dnn/Driver/Console.h"
 #include "dnn/Support/AtomicFile.h"
+#include "dnn/Support/Status.h"
 #include "dnnrt/Bundle.h"
 #include "dnnrt/Files.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
 #include <cstdio>
-#include <link.h>
 #include <sys/time.h>
 
 namespace dnn::driver {
@@ -29,49 +29,6 @@ constexpr char kKeyNote[] = "cache_key";
 
 std::string getVariable(StringRef name) {
   return llvm::sys::Process::GetEnv(name).value_or("");
-}
-
-/// The notes of a loaded object if they hold a build id, else its file's size
-/// and time.
-std::string identify(const dl_phdr_info &object) {
-  for (const ElfW(Phdr) &segment :
-       ArrayRef(object.dlpi_phdr, object.dlpi_phnum)) {
-    StringRef notes(
-        reinterpret_cast<const char *>(object.dlpi_addr + segment.p_vaddr),
-        segment.p_type == PT_NOTE ? segment.p_memsz : 0);
-    if (notes.contains(StringRef("\3\0\0\0GNU\0", 8))) // NT_GNU_BUILD_ID
-      return notes.str();
-  }
-  fs::file_status status;
-  // An object that cannot be told from others shares the cache with none.
-  if (fs::status(*object.dlpi_name ? object.dlpi_name : "/proc/self/exe",
-                 status))
-    return std::to_string(llvm::sys::Process::GetRandomNumber());
-  return std::to_string(status.getSize()) + " " +
-         std::to_string(
-             status.getLastModificationTime().time_since_epoch().count());
-}
-
-/// Changes whenever the program, or an LLVM library that it loads, is rebuilt.
-std::string getCompilerIdentity() {
-  std::string identity = DNN_VERSION " " LLVM_VERSION_STRING;
-  dl_iterate_phdr(
-      [](dl_phdr_info *object, size_t, void *text) {
-        auto here = reinterpret_cast<uintptr_t>(&getCompilerIdentity) -
-                    object->dlpi_addr;
-        bool holdsThisCode =
-            llvm::any_of(ArrayRef(object->dlpi_phdr, object->dlpi_phnum),
-                         [&](const auto &segment) {
-                           return here - segment.p_vaddr < segment.p_memsz;
-                         });
-        StringRef name = llvm::sys::path::filename(object->dlpi_name);
-        if (holdsThisCode || name.starts_with("libLLVM") ||
-            name.starts_with("libMLIR"))
-          *static_cast<std::string *>(text) += identify(*object);
-        return 0;
-      },
-      &identity);
-  return identity;
 }
 
 uint64_t getLimit() {
@@ -117,7 +74,7 @@ std::unique_ptr<KernelCache> KernelCache::openDefault() {
 }
 
 std::string KernelCache::makeKey(ArrayRef<StringRef> parts) {
-  static const std::string identity = getCompilerIdentity();
+  static const std::string identity = getBuildIdentity();
   llvm::BLAKE3 hash;
   hash.update(identity);
   for (StringRef part : parts) {
@@ -134,10 +91,10 @@ std::string KernelCache::getPath(StringRef key, StringRef extension) const {
 llvm::Expected<rt::Entry> KernelCache::read(const std::string &path) {
   rt::Result<std::string> bytes = rt::readFile(path, rt::maxBundleBytes);
   if (!bytes.ok())
-    return llvm::createStringError(bytes.message());
+    return toError(bytes);
   rt::Result<std::vector<rt::Entry>> entries = rt::readBundle(*bytes);
   if (!entries.ok())
-    return llvm::createStringError(entries.message());
+    return toError(entries);
   std::pair<std::string, std::string> key(kKeyNote,
                                           llvm::sys::path::stem(path));
   if (entries->size() != 1 || entries->front().notes.empty() ||

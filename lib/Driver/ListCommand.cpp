@@ -22,8 +22,7 @@ public:
     flags.add("--counts", "Say how often each problem occurs, in a comment.",
               counts);
     flags.add("--json", "Print a JSON object for each problem.", json);
-    // These change nothing here. A script may give every command the same
-    // flags.
+    // Taken so that a script may give every command the same flags.
     addTargetFlag(flags,
                   "With --json, print each problem once for each target.",
                   targets);

@@ -4,6 +4,7 @@
 
 #include "dnn/Support/AtomicFile.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "dnnrt/Bundle.h"
 #include "dnnrt/Embed.h"
 #include "llvm/ADT/SmallString.h"
@@ -44,6 +45,7 @@ bool isGfx(const rt::Entry &entry) { return entry.target.starts_with("gfx"); }
 
 Error writeFolder(OutputForm form, StringRef folder,
                   ArrayRef<Compiled> results) {
+  std::vector<FileContents> files;
   for (const Compiled &compiled : results) {
     const rt::Entry &entry = compiled.entry;
     std::string stem = (folder + "/" + getLabel(entry)).str();
@@ -52,27 +54,24 @@ Error writeFolder(OutputForm form, StringRef folder,
                             : form == OutputForm::Llvm ? ".ll"
                             : isGfx(entry)             ? ".s"
                                                        : ".ptx";
-      if (Error error =
-              writeFileAtomically(stem + extension.str(), compiled.text))
-        return error;
+      files.push_back({stem + extension.str(), compiled.text});
       continue;
     }
     for (auto [index, code] : llvm::enumerate(entry.codeObjects)) {
       static constexpr const char *extensions[] = {".hsaco", ".cubin", ".ptx"};
       std::string path = stem + (index ? "." + std::to_string(index) : "") +
                          extensions[static_cast<int>(code.format)];
-      if (Error error = writeFileAtomically(path, code.bytes))
-        return error;
+      files.push_back({path, code.bytes});
     }
   }
-  return Error::success();
+  return writeFilesAtomically(files);
 }
 
 Error writeBundled(OutputForm form, StringRef path,
                    const std::vector<rt::Entry> &entries) {
   rt::Result<std::string> bytes = rt::writeBundle(entries);
   if (!bytes.ok())
-    return withPlace(path, llvm::createStringError(bytes.message()));
+    return withPlace(path, toError(bytes));
   if (!hasHeader(form))
     return writeFileAtomically(path, *bytes);
 
@@ -80,14 +79,14 @@ Error writeBundled(OutputForm form, StringRef path,
   if (form == OutputForm::Static && stem.size() > 3)
     stem.consume_front("lib");
   std::string prefix = rt::makeIdentifier(stem);
+  std::string header = rt::makeHeader(entries, prefix);
+  std::string binary = form == OutputForm::Object
+                           ? rt::makeObject(*bytes, prefix)
+                           : rt::makeStaticLibrary(*bytes, prefix);
   // The output comes last, so that a build system never sees it newer than a
   // header that does not go with it.
-  if (Error error = writeFileAtomically(getHeaderPath(path),
-                                        rt::makeHeader(entries, prefix)))
-    return error;
-  return writeFileAtomically(path, form == OutputForm::Object
-                                       ? rt::makeObject(*bytes, prefix)
-                                       : rt::makeStaticLibrary(*bytes, prefix));
+  return writeFilesAtomically(
+      {{getHeaderPath(path), header}, {path.str(), binary}});
 }
 
 } // namespace

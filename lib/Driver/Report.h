@@ -9,11 +9,11 @@
 namespace dnn::driver {
 
 /// The part of `--help` that every command with INPUT shares.
-constexpr StringRef kInputHelp = "INPUT is an .mlir file; a file of "
-                                 "MIOpenDriver lines, a log that holds them,\n"
-                                 "or a find-db or perf-db, perhaps as .bz2; - "
-                                 "for standard input; or one driver\n"
-                                 "line after --.\n";
+constexpr StringRef kInputHelp =
+    R"(INPUT is an .mlir file; a file of MIOpenDriver lines, a log that holds them,
+or a find-db or perf-db, perhaps as .bz2; - for standard input; or one driver
+line after --.
+)";
 
 struct Outcome {
   const Job &job;

@@ -73,8 +73,7 @@ public:
       return failUsage(llvm::toString(std::move(error)));
 
     // After a fault, CUDA fails every later call and HIP aborts the process. So
-    // the jobs run in a child, and a new child takes over from one that is
-    // lost.
+    // the jobs run in a child, and a new child takes over from a lost one.
     SharedArray<Progress> shared(1);
     SharedArray<double> timesUs(jobs.size());
     Progress &progress = shared[0];

@@ -5,6 +5,7 @@
 #include "dnn/Dialect/DNN/Boundary.h"
 #include "dnn/Driver/Module.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "dnn/Support/Suggest.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/StringExtras.h"
@@ -136,7 +137,7 @@ Error TensorFiles::load(const Job &job, const rt::Entry &entry,
     rt::Result<rt::HostTensor> tensor =
         readOperand(path->second, operand, options.batch);
     if (!tensor.ok())
-      return llvm::createStringError(tensor.message());
+      return toError(tensor);
     options.inputs[operand.name] =
         &loaded.emplace(operand.name, std::move(*tensor)).first->second;
   }
@@ -147,7 +148,7 @@ Error TensorFiles::save(const Job &job, RunResult &result) {
   for (auto &[name, tensor] : result.outputs) {
     if (auto path = outputPaths.find(name); path != outputPaths.end())
       if (rt::Status status = rt::writeNpy(path->second, tensor); !status.ok())
-        return llvm::createStringError(status.message());
+        return toError(status);
     if (name == "indices") {
       indices = std::move(tensor);
       indicesProblem = withoutDirection(job);

@@ -10,6 +10,11 @@
 #include "llvm/ADT/StringMap.h"
 
 namespace dnn::miopen {
+
+static_assert(kMaxRank == dnn::kMaxRank && kMaxExtent == dnn::kMaxExtent &&
+                  kMaxElements == dnn::kMaxElements,
+              "a valid problem must be within the dialect's limits");
+
 namespace {
 
 class FunctionBuilder {

@@ -1,4 +1,3 @@
-find_package(BZip2 REQUIRED)
 find_package(SQLite3 REQUIRED)
 
 dnn_add_library(DNNImport
@@ -8,7 +7,6 @@ dnn_add_library(DNNImport
     Database.cpp
     DatabaseKey.cpp
     DriverLine.cpp
-    InputFile.cpp
     LineFlags.cpp
     LogLine.cpp
     OtherLines.cpp
@@ -17,6 +15,6 @@ dnn_add_library(DNNImport
     ProblemSet.cpp
     SqliteDatabase.cpp
     Validate.cpp
-  LINK DNNSupport BZip2::BZip2 SQLite::SQLite3)
+  LINK DNNSupport SQLite::SQLite3)
 
-dnn_add_library(DNNImportIR SOURCES BuildModule.cpp LINK DNNImport DNNDialect)
+dnn_add_library(DNNImportIR SOURCES BuildModule.cpp LINK DNNDialect DNNImport)

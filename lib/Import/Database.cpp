@@ -4,6 +4,7 @@
 
 #include "DatabaseKey.h"
 #include "LogLine.h"
+#include "SqliteDatabase.h"
 #include "Text.h"
 #include "llvm/ADT/STLExtras.h"
 
@@ -80,7 +81,8 @@ DatabaseRecord parseRecord(StringRef line) {
   return record;
 }
 
-bool isTextDatabase(const InputFile &file) {
+/// Whether most of the first lines are records.
+static bool isTextDatabase(const InputFile &file) {
   int records = 0, others = 0;
   std::string storage;
   for (StringRef rest = file.getHead();
@@ -97,15 +99,12 @@ bool isTextDatabase(const InputFile &file) {
   return records > 0 && records >= others;
 }
 
-Error readDatabase(StringRef path,
+Error readDatabase(InputFile &file,
                    llvm::function_ref<void(DatabaseRecord &&)> visit) {
-  Expected<InputFile> file = InputFile::open(path);
-  if (!file)
-    return file.takeError();
-  if (isSqlite(*file))
-    return readSqlite(*file, visit);
+  if (isSqlite(file))
+    return readSqlite(file, visit);
   std::string storage;
-  return file->forEachLine([&](const InputFile::Line &line) {
+  return file.forEachLine([&](const InputFile::Line &line) {
     StringRef text = cleanLine(line.text, storage);
     if (isBlankOrComment(text))
       return;
@@ -119,16 +118,22 @@ Error readDatabase(StringRef path,
   });
 }
 
+bool isDatabase(const InputFile &file) {
+  // SQLite keeps the text of the schema in its first pages.
+  return isSqlite(file) ? file.getHead().contains("perf_db") &&
+                              file.getHead().contains("conv_stride_h")
+                        : isTextDatabase(file);
+}
+
+Error readDatabase(StringRef path,
+                   llvm::function_ref<void(DatabaseRecord &&)> visit) {
+  Expected<InputFile> file = InputFile::open(path);
+  return file ? readDatabase(*file, visit) : file.takeError();
+}
+
 bool isDatabase(StringRef path) {
   Expected<InputFile> file = InputFile::open(path);
-  if (!file) {
-    llvm::consumeError(file.takeError());
-    return false;
-  }
-  // SQLite keeps the text of the schema in its first pages.
-  return isSqlite(*file) ? file->getHead().contains("perf_db") &&
-                               file->getHead().contains("conv_stride_h")
-                         : isTextDatabase(*file);
+  return file ? isDatabase(*file) : !llvm::errorToBool(file.takeError());
 }
 
 } // namespace dnn::miopen

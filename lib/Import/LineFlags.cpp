@@ -120,7 +120,10 @@ size_t LineFlags::choice(StringRef name, llvm::ArrayRef<StringRef> options) {
   for (auto [position, option] : llvm::enumerate(options))
     if (option.equals_insensitive(text(name)))
       return position;
-  refuseValue(name, "expected one of " + llvm::join(options, ", "));
+  // Any digit is near any other.
+  refuseValue(
+      name, "expected one of " + llvm::join(options, ", ") +
+                (text(name).size() > 2 ? didYouMean(text(name), options) : ""));
   return 0;
 }
 

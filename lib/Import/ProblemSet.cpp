@@ -2,8 +2,8 @@
 
 #include "dnn/Import/ProblemSet.h"
 
-#include "DatabaseKey.h"
 #include "LogLine.h"
+#include "SqliteDatabase.h"
 #include "Text.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -158,10 +158,9 @@ static bool startsWithFlag(StringRef line) {
 Error ProblemSet::addFile(InputFile &file, LineClaim claim) {
   StringRef name = file.getName();
   size_t takenBefore = takenCount;
-  bool inDatabase = isTextDatabase(file);
+  bool inDatabase = isDatabase(file);
   std::string storage, pending; // `pending` is a command being continued.
   size_t first = 0;             // The line that it starts on.
-
   bool afterCommand = false;
 
   auto flush = [&] {
@@ -228,8 +227,10 @@ void ProblemSet::addCommand(llvm::ArrayRef<std::string> words,
                             StringRef place) {
   std::string storage;
   if (words.size() == 1 && StringRef(words.front()).contains(' ')) {
-    for (const FoundCommand &command :
-         findCommands(cleanLine(words.front(), storage)))
+    auto commands = findCommands(cleanLine(words.front(), storage));
+    if (commands.empty())
+      commands.push_back({words.front()}); // To be refused with a reason.
+    for (const FoundCommand &command : commands)
       addWords(splitCommand(command.text), command.logged, place);
     return;
   }

@@ -1,8 +1,9 @@
 // Reads MIOpen's SQLite perf-db.
 
+#include "SqliteDatabase.h"
+
 #include "DatabaseKey.h"
 #include "Text.h"
-
 #include "llvm/ADT/ScopeExit.h"
 
 #include <sqlite3.h>

@@ -2,6 +2,7 @@
 
 #include "Text.h"
 #include "dnn/Import/Problem.h"
+#include "dnn/Support/Error.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
@@ -14,6 +15,8 @@ namespace {
 /// Filters, windows, strides and dilations are held lower than extents, so that
 /// no size formula can overflow.
 constexpr int64_t kMaxStep = int64_t{1} << 30;
+/// As dnn.lrn has it.
+constexpr int64_t kMaxLrnSize = 8191;
 
 Error checkRange(StringRef what, llvm::ArrayRef<int64_t> values, int64_t min,
                  int64_t max) {
@@ -67,13 +70,21 @@ Error checkTypes(const Problem &problem, StringRef op, bool takesInt8,
   return Error::success();
 }
 
-Error checkIntegerScales(const Problem &problem, double alpha, double beta) {
+/// Kernels compute in f32, where a larger parameter would be infinite.
+Error checkFinite(std::initializer_list<double> parameters) {
+  for (double value : parameters)
+    if (std::abs(value) > std::numeric_limits<float>::max())
+      return makeError("the parameter {0:e1} is too large for f32", value);
+  return Error::success();
+}
+
+Error checkScales(const Problem &problem, double alpha, double beta) {
   auto isInt32 = [](double value) {
     return std::abs(value) <= kMaxExtent && value == std::trunc(value);
   };
   if (problem.type == DataType::I8 && !(isInt32(alpha) && isInt32(beta)))
     return refuse("with i8, alpha and beta must be 32-bit integers");
-  return Error::success();
+  return checkFinite({alpha, beta});
 }
 
 Error check(const Problem &problem, const Conv &conv) {
@@ -104,6 +115,8 @@ Error check(const Problem &problem, const Conv &conv) {
                                        (conv.activation != Activation::None &&
                                         conv.activation != Activation::Relu)))
     return refuse("with i8, only a bias and ReLU can be fused");
+  if (Error error = checkFinite({conv.alpha, conv.beta, conv.gamma}))
+    return error;
   return checkTypes(problem, "conv", true, true);
 }
 
@@ -143,7 +156,7 @@ Error check(const Problem &problem, const Reduce &reduce) {
   if (problem.type == DataType::I8 &&
       (reduce.kind == Reduce::Kind::Mean || reduce.kind == Reduce::Kind::Norm2))
     return refuse("the mean and the L2 norm (-O 5, -O 7) do not support i8");
-  if (Error error = checkIntegerScales(problem, reduce.alpha, reduce.beta))
+  if (Error error = checkScales(problem, reduce.alpha, reduce.beta))
     return error;
   return checkTypes(problem, "reduce", true, false);
 }
@@ -162,14 +175,17 @@ Error check(const Problem &problem, const Gemm &gemm) {
                                  {"n", gemm.n},
                                  {"k", gemm.k}}))
     return error;
-  if (Error error = checkIntegerScales(problem, gemm.alpha, gemm.beta))
+  if (Error error = checkScales(problem, gemm.alpha, gemm.beta))
     return error;
   return checkTypes(problem, "gemm", true, true);
 }
 
 Error check(const Problem &problem, const Lrn &lrn) {
-  if (Error error = checkRanges({{"an input size", lrn.shape},
-                                 {"the window size", lrn.size, 1, kMaxStep}}))
+  if (Error error =
+          checkRanges({{"an input size", lrn.shape},
+                       {"the window size", lrn.size, 1, kMaxLrnSize}}))
+    return error;
+  if (Error error = checkFinite({lrn.alpha, lrn.beta, lrn.k}))
     return error;
   return checkTypes(problem, "lrn", false, false);
 }

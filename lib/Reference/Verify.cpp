@@ -4,6 +4,7 @@
 #include "Inputs.h"
 
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "dnn/Target/Target.h"
 #include "llvm/ADT/STLExtras.h"
 
@@ -27,12 +28,6 @@ std::string Verdict::str() const {
     text += llvm::formatv(", but for {0} elements that have no finite bound",
                           unbounded);
   return text;
-}
-
-template <typename Outcome>
-static llvm::Error toError(const Outcome &outcome) {
-  return outcome.ok() ? llvm::Error::success()
-                      : makeError("{0}", outcome.message());
 }
 
 static std::vector<int64_t> listPositions(const Shape &shape,

@@ -34,8 +34,15 @@ static std::error_code writeDirectly(StringRef path, StringRef contents) {
   return code;
 }
 
-static std::error_code replaceFile(StringRef path, StringRef contents,
-                                   bool durable) {
+namespace {
+/// Both are empty for a device or a pipe, which is written directly.
+struct Staged {
+  SmallString<128> temporary, target;
+};
+} // namespace
+
+static std::error_code stage(StringRef path, StringRef contents, bool durable,
+                             Staged &staged) {
   fs::file_status status;
   bool exists = !fs::status(path, status);
   if (exists && !fs::is_regular_file(status))
@@ -59,6 +66,7 @@ static std::error_code replaceFile(StringRef path, StringRef contents,
   } while (fd < 0 && (errno == EEXIST || errno == EINTR));
   if (fd < 0)
     return errnoAsErrorCode();
+  staged = {temporary, target};
 
   std::error_code code = writeAll(fd, contents);
   if (!code && exists)
@@ -68,16 +76,28 @@ static std::error_code replaceFile(StringRef path, StringRef contents,
   // NFS may report a full disk only now.
   if (::close(fd) != 0 && !code)
     code = errnoAsErrorCode();
-  if (!code)
-    code = fs::rename(temporary, target);
-  if (code)
-    ::unlink(temporary.c_str());
   return code;
+}
+
+Error dnn::writeFilesAtomically(ArrayRef<FileContents> files, bool durable) {
+  std::vector<Staged> all(files.size());
+  auto abandon = [&](const FileContents &file, std::error_code code) {
+    for (Staged &staged : all)
+      if (!staged.temporary.empty())
+        ::unlink(staged.temporary.c_str());
+    return makeError("cannot write '{0}': {1}", file.path, code.message());
+  };
+  for (auto [file, staged] : zip_equal(files, all))
+    if (std::error_code code = stage(file.path, file.contents, durable, staged))
+      return abandon(file, code);
+  for (auto [file, staged] : zip_equal(files, all))
+    if (!staged.temporary.empty())
+      if (std::error_code code = fs::rename(staged.temporary, staged.target))
+        return abandon(file, code);
+  return Error::success();
 }
 
 Error dnn::writeFileAtomically(StringRef path, StringRef contents,
                                bool durable) {
-  if (std::error_code code = replaceFile(path, contents, durable))
-    return makeError("cannot write '{0}': {1}", path, code.message());
-  return Error::success();
+  return writeFilesAtomically({{path.str(), contents}}, durable);
 }

@@ -1,5 +1,9 @@
+find_package(BZip2 REQUIRED)
+
 dnn_add_library(DNNSupport
   SOURCES
     AtomicFile.cpp
+    InputFile.cpp
+    MemoryLimit.cpp
     Suggest.cpp
-  LINK dnn_llvm)
+  LINK BZip2::BZip2 dnn_llvm)

@@ -4,6 +4,7 @@
 
 #include "dnn/Pipeline/Pipeline.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "dnn/Tuning/Key.h"
 #include "dnn/Tuning/SelectConfigs.h"
 #include "dnnrt/Bundle.h"
@@ -56,7 +57,7 @@ Expected<std::string> KernelBackend::compile(StringRef key, StringRef config) {
     rt::Result<std::string> bundle =
         rt::writeBundle({code->entry}, /*level=*/1);
     if (!bundle.ok())
-      return makeError("{0}", bundle.message());
+      return toError(bundle);
     return std::move(*bundle);
   });
 }
@@ -64,7 +65,7 @@ Expected<std::string> KernelBackend::compile(StringRef key, StringRef config) {
 Expected<rt::Entry> KernelBackend::readEntry(StringRef code) {
   rt::Result<std::vector<rt::Entry>> entries = rt::readBundle(code);
   if (!entries.ok())
-    return makeError("{0}", entries.message());
+    return toError(entries);
   return std::move(entries->front());
 }
 
@@ -95,7 +96,7 @@ Error KernelBackend::allocate(const Operands &operands) {
   runner.reset();
   rt::Result<rt::Runner> created = rt::Runner::create(*device, operands);
   if (!created.ok())
-    return makeError("{0}", created.message());
+    return toError(created);
   runner.emplace(std::move(*created));
   return Error::success();
 }

@@ -3,6 +3,7 @@
 #include "KernelBackend.h"
 #include "Worker.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "dnn/Tuner/Backends.h"
 
 #include <future>
@@ -24,7 +25,7 @@ constexpr double kDriverStartSeconds = 120;
 Expected<std::unique_ptr<rt::Device>> openGpu(const Target &target) {
   auto device = rt::Device::openFor(target.id());
   if (!device.ok())
-    return makeError("{0}", device.message());
+    return toError(device);
   if ((*device)->getInfo().emulated)
     return makeError("'{0}' is emulated, so its times would mean nothing",
                      (*device)->getInfo().name);

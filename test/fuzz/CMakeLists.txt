@@ -37,7 +37,8 @@ endfunction()
 
 get_target_property(import_sources DNNImport SOURCES)
 list(TRANSFORM import_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Import/)
-dnn_add_fuzzer(import SOURCES ImportFuzzer.cpp ${import_sources} LINK DNNImport)
+dnn_add_fuzzer(import SOURCES ImportFuzzer.cpp ${import_sources}
+               ${PROJECT_SOURCE_DIR}/lib/Support/InputFile.cpp LINK DNNImport)
 set_target_properties(fuzz-import PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # The runtime and its host library, instrumented once for both of their fuzzers.

@@ -3,6 +3,7 @@
 #ifndef DNN_IMPORT_DATABASE_H
 #define DNN_IMPORT_DATABASE_H
 
+#include "dnn/Import/InputFile.h"
 #include "dnn/Import/Problem.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
@@ -39,14 +40,19 @@ bool looksLikeRecord(llvm::StringRef line);
 
 DatabaseRecord parseRecord(llvm::StringRef line);
 
-/// Visits the records of a find-db or perf-db: text or SQLite, plain or .bz2;
-/// "-" is standard input. A line that is no record is visited with an `error`.
-/// Fails only if the file cannot be read.
-llvm::Error readDatabase(llvm::StringRef path,
+/// Visits the records of a find-db or perf-db, as text or SQLite. A line that
+/// is no record is visited with an `error`. Fails only if the file cannot be
+/// read.
+llvm::Error readDatabase(InputFile &file,
                          llvm::function_ref<void(DatabaseRecord &&)> visit);
 
-/// Whether the file's first line of content is a record, or it is an SQLite
-/// file with MIOpen's tables.
+/// Whether most of the file's first lines are records, or it is an SQLite file
+/// with MIOpen's tables.
+bool isDatabase(const InputFile &file);
+
+/// The same, by path. Each opens the file anew, so a pipe serves only one.
+llvm::Error readDatabase(llvm::StringRef path,
+                         llvm::function_ref<void(DatabaseRecord &&)> visit);
 bool isDatabase(llvm::StringRef path);
 
 } // namespace dnn::miopen

@@ -3,6 +3,7 @@
 #ifndef DNN_SUPPORT_ATOMICFILE_H
 #define DNN_SUPPORT_ATOMICFILE_H
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
@@ -14,6 +15,16 @@ namespace dnn {
 /// to the disk before the rename; checksummed caches can do without.
 llvm::Error writeFileAtomically(llvm::StringRef path, llvm::StringRef contents,
                                 bool durable = true);
+
+struct FileContents {
+  std::string path;
+  llvm::StringRef contents;
+};
+
+/// The same for files that belong together: all are written before the first
+/// is renamed, so a full disk replaces none. The renames are in order.
+llvm::Error writeFilesAtomically(llvm::ArrayRef<FileContents> files,
+                                 bool durable = true);
 
 } // namespace dnn
 

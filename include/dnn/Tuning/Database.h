@@ -11,6 +11,8 @@
 
 namespace dnn {
 
+class InputFile;
+
 /// A set of records, sorted by key. Several threads may read one at a time.
 class Database {
 public:
@@ -50,6 +52,7 @@ openTextDatabase(std::unique_ptr<llvm::MemoryBuffer> text, StringRef name);
 
 /// Opens a text or SQLite database, told apart by its first bytes.
 llvm::Expected<std::unique_ptr<Database>> openDatabase(StringRef path);
+llvm::Expected<std::unique_ptr<Database>> openDatabase(InputFile &file);
 
 /// The records of perfdb/, as they were when this program was built.
 std::unique_ptr<Database> openShippedDatabase();

@@ -36,12 +36,15 @@ struct Collection {
   bool isWhole = true;
 
   Error add(StringRef path) {
-    if (path != "-" && miopen::isDatabase(path))
+    Expected<InputFile> file = InputFile::open(path);
+    if (!file)
+      return file.takeError();
+    if (miopen::isDatabase(*file))
       return makeError(
           "{0}: MIOpen's records name its own kernels; to get ours "
           "for these problems, run dnn-gen tune on the file",
           path);
-    Expected<std::unique_ptr<Database>> database = openDatabase(path);
+    Expected<std::unique_ptr<Database>> database = openDatabase(*file);
     return database ? add(**database) : database.takeError();
   }
 
@@ -78,16 +81,15 @@ public:
   Description describe() const override {
     return {
         "db", "ACTION ...", "Check, compare, move and explain tuning records.",
-        "  check FILE...          find duplicates, illegal configs and "
-        "impossible times\n"
-        "  diff OLD NEW           report lost coverage and slowdowns\n"
-        "  import FILE...         add records to the user's database\n"
-        "  export [-o FILE]       write the user's records as text\n"
-        "  merge FILE... -o FILE  keep the best record of each problem\n"
-        "  show INPUT...          explain which config a compile takes, and "
-        "why\n"
-        "A FILE is text or SQLite; check and diff also read MIOpen's find-db.\n"
-        "With --perf-db, import and export use that file and not the user's.\n",
+        R"(  check FILE...          find duplicates, illegal configs and impossible times
+  diff OLD NEW           report lost coverage and slowdowns
+  import FILE...         add records to the user's database
+  export [-o FILE]       write the user's records as text
+  merge FILE... -o FILE  keep the best record of each problem
+  show INPUT...          explain which config a compile takes, and why
+A FILE is text or SQLite; check and diff also read MIOpen's find-db.
+With --perf-db, import and export use that file and not the user's.
+)",
         "dnn-gen db merge shard*.sqlite -o tuned.txt\n"
         "dnn-gen db diff last.txt tuned.txt --threshold 5\n"
         "dnn-gen db show --target gfx942 -- gemmfp16 -m 512 -n 512 -k 64\n"};

@@ -42,6 +42,10 @@ llvm::Expected<std::string>
 driver::chooseWritableDatabase(ArrayRef<std::string> named,
                                bool useUserDatabase) {
   for (const std::string &path : named) {
+    // A pipe is text, and can be read only once.
+    if (path == "-" || llvm::sys::fs::get_file_type(path) ==
+                           llvm::sys::fs::file_type::fifo_file)
+      continue;
     if (!llvm::sys::fs::exists(path) || UserDatabase::isSqliteFile(path))
       return path;
     if (auto text = openDatabase(path); !text)

@@ -1,4 +1,4 @@
-// The units of a job, as tuning sees them.
+// What `tune` and `db` share.
 
 #ifndef DNN_LIB_DRIVER_TUNING_JOBUNITS_H
 #define DNN_LIB_DRIVER_TUNING_JOBUNITS_H

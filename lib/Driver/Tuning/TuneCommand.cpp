@@ -43,12 +43,11 @@ public:
     return {
         "tune", "INPUT... --target T",
         "Find and record the fastest config of each problem.",
-        "Candidates are verified and timed on a GPU of the target. Without "
-        "one, a\n"
-        "gfx target is ranked on the emulator, and its records are marked as\n"
-        "modelled. Records go to the user's database, or to the SQLite file "
-        "that\n"
-        "--perf-db names. The same command resumes an interrupted run.\n",
+        R"(Candidates are verified and timed on a GPU of the target. Without one, a
+gfx target is ranked on the emulator, and its records are marked as
+modelled. Records go to the user's database, or to the SQLite file that
+--perf-db names. The same command resumes an interrupted run.
+)",
         "dnn-gen tune miopen.log --target gfx942 --budget 600\n"
         "dnn-gen tune miopen.log --target gfx942 --shard 3/8 --perf-db "
         "3.sqlite\n"};

@@ -3,8 +3,8 @@
 #include "dnn/Tuning/Database.h"
 
 #include "dnn/Support/Error.h"
+#include "dnn/Support/InputFile.h"
 #include "dnn/Tuning/UserDatabase.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace dnn;
@@ -15,27 +15,48 @@ constexpr char kShippedRecords[] =
 #include "ShippedRecords.inc"
     ;
 
+constexpr size_t kMaxTextBytes = size_t{1} << 30;
+
+/// A plain file is mapped, so that a lookup reads little of it.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readText(InputFile &file) {
+  if (!file.isPlain()) {
+    llvm::Expected<std::string> text = file.readAll(kMaxTextBytes);
+    if (!text)
+      return text.takeError();
+    return llvm::MemoryBuffer::getMemBufferCopy(*text);
+  }
+  auto mapped = llvm::MemoryBuffer::getFile(file.getName(), /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+  if (!mapped)
+    return makeError("{0}: {1}", file.getName(), mapped.getError().message());
+  if ((*mapped)->getBufferSize() > kMaxTextBytes)
+    return makeError("{0}: the file is larger than the limit of {1} MiB",
+                     file.getName(), kMaxTextBytes >> 20);
+  return std::move(*mapped);
+}
+
 } // namespace
 
 llvm::Expected<std::unique_ptr<Database>> dnn::openDatabase(StringRef path) {
-  if (UserDatabase::isSqliteFile(path))
-    return UserDatabase::openForReading(path);
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(
-      path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!file)
-    return makeError("{0}: {1}", path, file.getError().message());
+  llvm::Expected<InputFile> file = InputFile::open(path);
+  return file ? openDatabase(*file) : file.takeError();
+}
 
-  // PowerShell's `>` writes UTF-16.
-  ArrayRef<char> bytes((*file)->getBufferStart(), (*file)->getBufferSize());
-  if (llvm::hasUTF16ByteOrderMark(bytes)) {
-    std::string text;
-    if (bytes.size() % 2 != 0 || !llvm::convertUTF16ToUTF8String(bytes, text))
-      return makeError("{0}: the file is not valid UTF-16", path);
-    *file = llvm::MemoryBuffer::getMemBufferCopy(text);
-  }
-  if ((*file)->getBuffer().take_front(4096).contains('\0'))
-    return makeError("{0}: not a perf database, as text or SQLite", path);
-  return openTextDatabase(std::move(*file), path);
+llvm::Expected<std::unique_ptr<Database>> dnn::openDatabase(InputFile &file) {
+  StringRef name = file.getName();
+  if (file.isPlain() && UserDatabase::isSqliteFile(name))
+    return UserDatabase::openForReading(name);
+  if (file.getHead().starts_with("SQLite format 3"))
+    return makeError("{0}: a SQLite database must be a plain file, neither "
+                     "compressed nor a pipe",
+                     name);
+  // As when the command that feeds a pipe has failed.
+  if (file.getHead().empty())
+    return makeError("{0}: the input is empty", name);
+  if (file.getHead().take_front(4096).contains('\0'))
+    return makeError("{0}: not a perf database, as text or SQLite", name);
+  auto text = readText(file);
+  return text ? openTextDatabase(std::move(*text), name) : text.takeError();
 }
 
 std::unique_ptr<Database> dnn::openShippedDatabase() {

@@ -2,6 +2,7 @@
 
 #include "dnn/Tuning/Record.h"
 
+#include "dnn/Support/InputFile.h"
 #include "dnn/Support/Suggest.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -20,7 +21,6 @@ namespace {
 
 constexpr StringLiteral kHeader = "# dnn-perfdb ";
 constexpr unsigned kFormatVersion = 1;
-constexpr size_t kMaxLineBytes = 1 << 20;
 constexpr StringLiteral kBlanks = " \t";
 
 enum Field {

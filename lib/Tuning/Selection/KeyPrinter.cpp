@@ -91,8 +91,7 @@ public:
     for (auto [value, tensor] :
          llvm::zip_equal(terminator->getOperands(), boundary.results)) {
       std::string text = printOperand(value);
-      // An argument returned as it is has a layout of its own to tell from
-      // this.
+      // "::" tells the result's layout from that of an argument spelt out here.
       if (std::string layout = printLayout(tensor); !layout.empty())
         text += (text.front() == '%' ? ":" : "::") + layout;
       if (tensor.inPlace && numbers.contains(body.getArgument(*tensor.inPlace)))

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -152,6 +153,27 @@ class Processes(unittest.TestCase):
                     output.read_bytes(), (self.root / "expected").read_bytes()
                 )
         self.assertEqual(self.tool(*COMPILE, problems).stdout.count('"cached":true'), 6)
+
+    def test_interrupt_leaves_the_previous_output(self):
+        problems, output = self.root / "problems.txt", self.root / "out" / "net.dnnb"
+        problems.write_text(
+            "".join(f"reduce -D {rows},8 -R 1\n" for rows in range(2, 2000))
+        )
+        output.parent.mkdir()
+        output.write_text("previous")
+        # A shell has its background jobs ignore the signal.
+        command = ["env", "--default-signal=INT", "dnn-gen", *COMPILE]
+        with subprocess.Popen(
+            [*command, problems, "-j1", "-o", output],
+            env=self.environment,
+            stdout=subprocess.PIPE,
+        ) as process:
+            process.stdout.readline()  # The unread rest keeps it from finishing.
+            process.send_signal(signal.SIGINT)
+            self.assertEqual(process.wait(), -signal.SIGINT)
+        self.assertEqual(list(output.parent.iterdir()), [output])
+        self.assertEqual(output.read_text(), "previous")
+        self.assertTrue(self.is_cached(line="reduce -D 2,8 -R 1"))
 
     def test_progress_line_is_for_terminals(self):
         self.assertEqual(self.tool(*COMPILE, "--", LINE).stderr, "")

@@ -21,6 +21,17 @@ PERF_COLUMNS = (
     "pad_h pad_w pad_d conv_stride_h conv_stride_w conv_stride_d "
     "dilation_h dilation_w dilation_d bias group_count layout data_type direction"
 )
+COMMA_LOCALE = """LC_NUMERIC
+decimal_point ","
+thousands_sep "."
+grouping 3
+END LC_NUMERIC
+"""
+ASCII_CHARMAP = (
+    "<code_set_name> ASCII\nCHARMAP\n"
+    + "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
+    + "END CHARMAP\n"
+)
 
 
 def each(pattern):
@@ -109,12 +120,41 @@ class Files(unittest.TestCase):
             text = end.join(["", "gemm -m 1", "", "gemm \\", "-m x", ""])
             self.assert_refused(run_list(text.encode()), "<stdin>:4: -m needs")
 
-    def test_path_and_locale(self):
+    def test_path(self):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "mod\u00e8le n\u00b0 1.log")
             path.write_text(CLEAN)
-            self.assert_clean(run_list(path=path, LC_ALL="de_DE.UTF-8"))
+            self.assert_clean(run_list(path=path))
             self.assert_refused(run_list(path=folder), "Is a directory")
+
+    def test_locale_with_a_decimal_comma(self):
+        # Few machines have such a locale installed, so the test makes one.
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "source").write_text(COMMA_LOCALE)
+            Path(folder, "ascii").write_text(ASCII_CHARMAP)
+            localedef = [
+                "localedef",
+                "-c",
+                "-f",
+                "./ascii",
+                "-i",
+                "./source",
+                "./comma",
+            ]
+            subprocess.run(localedef, cwd=folder, capture_output=True, check=False)
+            locale = {"LOCPATH": folder, "LC_ALL": "comma"}
+            one = subprocess.check_output(["printf", "%.1f", "1"], env=locale)
+            self.assertEqual(one, b"1,0")
+            self.assert_clean(run_list(CLEAN.encode(), **locale))
+
+    def test_mlir_is_told_by_its_content(self):
+        text = "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {\n"
+        text += "  return %x : tensor<4xf32>\n}\n"
+        expected = run_list(text.encode()).stdout
+        self.assertIn(b"@f", expected)
+        for end, encoding in (("\r\n", "utf-16"), ("\r", "utf-8-sig")):
+            data = text.replace("\n", end).encode(encoding)
+            self.assertEqual(run_list(data).stdout, expected)
 
     def test_bzip2(self):
         data = LOGS["repeats"].encode("utf-16")

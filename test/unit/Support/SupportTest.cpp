@@ -3,6 +3,7 @@
 #include "dnn/Support/AtomicFile.h"
 #include "dnn/Support/CheckedMath.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/MemoryLimit.h"
 #include "dnn/Support/Suggest.h"
 
 #include <gtest/gtest.h>
@@ -36,6 +37,23 @@ TEST(Error, FormatsAndPlaces) {
             "a.txt:3: got 4");
   EXPECT_EQ(toString(makeError("100% {literal}")), "100% {literal}");
   EXPECT_FALSE(withPlace("a.txt", llvm::Error::success()));
+}
+
+TEST(MemoryLimit, IsTheLeastOfTheControlGroups) {
+  std::string root = testing::TempDir() + "XXXXXX";
+  ASSERT_TRUE(mkdtemp(root.data()));
+  auto write = [&](const fs::path &path, const char *text) {
+    fs::create_directories((root / path).parent_path());
+    std::ofstream(root / path) << text;
+  };
+  write("proc/self/cgroup", "4:memory:/box\n3:cpu:/\n0::/job/step\n");
+  write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_GT(getMemoryLimit(root), 1U << 20);
+  write("sys/fs/cgroup/job/memory.max", "2000\n");
+  EXPECT_EQ(getMemoryLimit(root), 2000U);
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n");
+  EXPECT_EQ(getMemoryLimit(root), 1000U);
+  fs::remove_all(root);
 }
 
 class AtomicFile : public testing::Test {
@@ -78,6 +96,14 @@ TEST_F(AtomicFile, FailedWriteLeavesOnlyTheOldFile) {
   setrlimit(RLIMIT_FSIZE, &before);
 
   EXPECT_EQ(message, "cannot write '" + path + "': File too large");
+  EXPECT_EQ(read(), "old");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+}
+
+TEST_F(AtomicFile, ReplacesAllOfAGroupOrNone) {
+  EXPECT_NE(
+      toString(writeFilesAtomically({{path, "new"}, {folder + "/a/b", ""}})),
+      "");
   EXPECT_EQ(read(), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
 }

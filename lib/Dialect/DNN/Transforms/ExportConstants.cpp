@@ -4,6 +4,7 @@
 #include "dnn/Dialect/DNN/DNNDialect.h"
 #include "dnn/Dialect/DNN/Passes.h"
 #include "dnn/Support/Error.h"
+#include "dnn/Support/Status.h"
 #include "dnnrt/HostTensor.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -30,7 +31,7 @@ llvm::Error save(ElementsAttr value, const std::string &folder,
   auto tensor =
       rt::HostTensor::create(*type, value.getShapedType().getShape().vec());
   if (!tensor.ok())
-    return makeError("{0}", tensor.message());
+    return toError(tensor);
 
   ArrayRef<char> bytes;
   if (auto dense = dyn_cast<DenseElementsAttr>(value))
@@ -44,9 +45,7 @@ llvm::Error save(ElementsAttr value, const std::string &folder,
 
   if (std::error_code code = llvm::sys::fs::create_directories(folder))
     return makeError("cannot create '{0}': {1}", folder, code.message());
-  rt::Status status = rt::writeNpy(folder + "/" + name.str() + ".npy", *tensor);
-  return status.ok() ? llvm::Error::success()
-                     : makeError("{0}", status.message());
+  return toError(rt::writeNpy(folder + "/" + name.str() + ".npy", *tensor));
 }
 
 struct ExportConstantsPass

@@ -1,17 +1,19 @@
 // Streams a file as UTF-8, whatever its compression and encoding.
 
-#include "dnn/Import/InputFile.h"
+#include "dnn/Support/InputFile.h"
 
-#include "Text.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <bzlib.h>
 #include <unistd.h>
 
-namespace dnn::miopen {
+namespace dnn {
+using llvm::createStringError;
 using llvm::Error;
 using llvm::Expected;
+using llvm::StringRef;
+using llvm::Twine;
 
 static constexpr size_t kChunkBytes = size_t{64} << 10;
 
@@ -81,7 +83,7 @@ public:
       if (!inStream && input.empty())
         break;
       if (!inStream && BZ2_bzDecompressInit(&state, 0, 0) != BZ_OK)
-        return refuse("out of memory");
+        return createStringError("out of memory");
       inStream = true;
       chunk.resize(kChunkBytes);
       state.next_in = input.data() + used;
@@ -95,9 +97,9 @@ public:
         BZ2_bzDecompressEnd(&state);
         inStream = false;
       } else if (status != BZ_OK) {
-        return refuse("the bzip2 data is damaged");
+        return createStringError("the bzip2 data is damaged");
       } else if (input.empty() && chunk.empty()) {
-        return refuse("the bzip2 data is cut short");
+        return createStringError("the bzip2 data is cut short");
       }
     }
     return Error::success();
@@ -203,8 +205,10 @@ Expected<InputFile> InputFile::open(StringRef path) {
   Expected<llvm::sys::fs::file_t> file =
       llvm::sys::fs::openNativeFileForRead(path);
   if (!file)
-    return refuse(path + ": " + llvm::toString(file.takeError()));
-  return decode({path, std::make_unique<FileStream>(*file)});
+    return createStringError(path + ": " + llvm::toString(file.takeError()));
+  InputFile input(path, std::make_unique<FileStream>(*file));
+  input.plain = llvm::sys::fs::is_regular_file(path);
+  return decode(std::move(input));
 }
 
 Expected<InputFile> InputFile::fromMemory(StringRef name, StringRef bytes) {
@@ -222,15 +226,18 @@ Expected<InputFile> InputFile::decode(InputFile file) {
       {"\x28\xB5\x2F\xFD", "zstd"}};
   for (auto [magic, tool] : otherCompressors)
     if (file.getHead().starts_with(magic))
-      return refuse(file.name + ": the file is compressed with " + tool +
-                    "; pipe it through '" + tool + " -dc' and give - as input");
+      return createStringError(file.name + ": the file is compressed with " +
+                               tool + "; pipe it through '" + tool +
+                               " -dc' and give - as input");
   if (file.getHead().starts_with("BZh")) {
+    file.plain = false;
     file.stream = std::make_unique<Bzip2Stream>(std::move(file.head),
                                                 std::move(file.stream));
     if (Error error = file.readHead())
       return error;
   }
   if (std::optional<WideEncoding> encoding = detectWideEncoding(file.head)) {
+    file.plain = false;
     file.stream = std::make_unique<WideStream>(
         std::move(file.head), std::move(file.stream), *encoding);
     if (Error error = file.readHead())
@@ -243,7 +250,7 @@ Expected<InputFile> InputFile::decode(InputFile file) {
 
 Error InputFile::read(std::string &chunk) {
   if (Error error = stream->read(chunk))
-    return refuse(name + ": " + llvm::toString(std::move(error)));
+    return createStringError(name + ": " + llvm::toString(std::move(error)));
   // A terminal gives its end of file only once.
   if (chunk.empty())
     stream = std::make_unique<MemoryStream>("");
@@ -267,8 +274,9 @@ Expected<std::string> InputFile::readAll(size_t maxBytes) {
     if (Error error = read(chunk))
       return error;
     if (all.size() + chunk.size() > maxBytes)
-      return refuse(name + ": the file is larger than the limit of " +
-                    Twine(maxBytes >> 20) + " MiB");
+      return createStringError(name +
+                               ": the file is larger than the limit of " +
+                               Twine(maxBytes >> 20) + " MiB");
     all += chunk;
   } while (!chunk.empty());
   return all;
@@ -288,8 +296,9 @@ Error InputFile::forEachLine(llvm::function_ref<void(const Line &)> visit) {
       line += part.take_front(kMaxLineBytes - line.size());
       length += part.size();
       if (length > 64 * kMaxLineBytes)
-        return refuse(name + ":" + Twine(number) +
-                      ": the line is longer than 64 MiB, so this is not a log");
+        return createStringError(
+            name + ":" + Twine(number) +
+            ": the line is longer than 64 MiB, so this is not a log");
       if (part.size() == rest.size()) {
         previous = 0;
         break;
@@ -311,4 +320,4 @@ Error InputFile::forEachLine(llvm::function_ref<void(const Line &)> visit) {
   return Error::success();
 }
 
-} // namespace dnn::miopen
+} // namespace dnn

@@ -1,0 +1,1 @@
+s/device=.* origin/device="x'); DROP TABLE records; -- \\"é" origin/
