@@ -103,12 +103,19 @@ static llvm::Expected<GeneratedCode> generateOnce(ModuleOp module,
 llvm::Expected<GeneratedCode> dnn::generateCode(ModuleOp module,
                                                 const Target &target,
                                                 const CodeOptions &options) {
-  if (options.stopAt != Stage::Binary)
+  if (options.stopAt != Stage::Binary && options.stopAt != Stage::Assembly)
     return generateOnce(module, target, options);
+  // Only a binary says whether it spills, and assembly must show what runs.
+  CodeOptions whole = options;
+  whole.stopAt = Stage::Binary;
   SpillAvoider avoider(module, target);
-  llvm::Expected<GeneratedCode> code = generateOnce(module, target, options);
+  llvm::Expected<GeneratedCode> code = generateOnce(module, target, whole);
   while (code && avoider.restoreWithOtherConfigs(module))
+    code = generateOnce(module, target, whole);
+  if (code && options.stopAt == Stage::Assembly) {
+    avoider.restore(module);
     code = generateOnce(module, target, options);
+  }
   if (code)
     avoider.report(*code);
   return code;

@@ -69,11 +69,14 @@ bool SpillAvoider::restoreWithOtherConfigs(ModuleOp compiled) {
   bool changed = false;
   for (int64_t number : spilling)
     changed |= advance(number);
-  if (changed) {
-    OwningOpRef<ModuleOp> copy = original->clone();
-    compiled.getBodyRegion().takeBody(copy->getBodyRegion());
-  }
+  if (changed)
+    restore(compiled);
   return changed;
+}
+
+void SpillAvoider::restore(ModuleOp compiled) const {
+  OwningOpRef<ModuleOp> copy = original.get().clone();
+  compiled.getBodyRegion().takeBody(copy->getBodyRegion());
 }
 
 void SpillAvoider::report(GeneratedCode &code) const {

@@ -23,6 +23,8 @@ public:
   /// If a compiled module spills and there are configs left to try, turns it
   /// back into forms that have those.
   bool restoreWithOtherConfigs(ModuleOp compiled);
+  /// Turns it back into forms that have the configs tried last.
+  void restore(ModuleOp compiled) const;
   void report(GeneratedCode &code) const;
 
 private:

@@ -21,6 +21,16 @@ int64_t Contraction::volume(ArrayRef<unsigned> loops) const {
   return product;
 }
 
+SmallVector<int> Contraction::periodsOf(ArrayRef<unsigned> loops, int longest,
+                                        int longestPower) const {
+  SmallVector<int> periods;
+  for (size_t count = 1; count <= loops.size(); ++count)
+    if (int64_t period = volume(loops.take_back(count));
+        period <= (llvm::isPowerOf2_64(period) ? longestPower : longest))
+      periods.push_back(period);
+  return periods;
+}
+
 static std::optional<InputType> inputTypeOf(Type type, const Target &target,
                                             bool tf32) {
   bool fnuz = target.fp8 == Fp8Flavour::FNUZ,

@@ -50,6 +50,10 @@ struct Contraction {
   /// The distance, in elements, between a loop's first two points.
   int64_t strideOf(kernel::ViewAttr view, unsigned loop) const;
   int64_t volume(ArrayRef<unsigned> loops) const;
+  /// The lengths after which the last of `loops` repeat, as a filter's taps do:
+  /// up to `longest`, and for a power of two up to `longestPower`.
+  SmallVector<int> periodsOf(ArrayRef<unsigned> loops, int longest,
+                             int longestPower = 0) const;
   int stagedBytes() const { return bytesOf(factors[Rows].stagedType); }
   /// What an element takes in LDS, with all its pieces.
   int sharedBytes() const { return stagedBytes() * pieces; }

@@ -3,38 +3,10 @@
 #ifndef DNN_LIB_CONTRACT_FETCH_H
 #define DNN_LIB_CONTRACT_FETCH_H
 
-#include "Gather.h"
+#include "BlockReader.h"
 #include "TileLayout.h"
-#include "Tiling.h"
 
 namespace dnn::contract {
-
-/// The rectangle of a tile that one thread copies at a time, and what that
-/// costs the thread in every step.
-struct FetchBlock {
-  int rows = 1, depth = 1;
-  /// Whether LDS holds the tile with depth contiguous.
-  bool depthMajor = true;
-  /// Whether neighbouring lanes take neighbouring rows rather than depths.
-  bool lanesAlongRows = false;
-  /// Elements in one LDS store.
-  int storeWidth = 1;
-  /// Whether every store is just one load, so that no register need hold it.
-  bool direct = false;
-
-  int loads = 0, registers = 0, addressRegisters = 0;
-  double instructions = 0;
-  /// Cache lines that a wave's loads touch.
-  double cacheLines = 0;
-  /// Its share of the 32-byte sectors that the wave's loads touch.
-  double sectorBytes = 0;
-
-  int stores() const { return rows * depth / storeWidth; }
-};
-
-/// The blocks worth considering. They depend on the tiling's axes and depth,
-/// not on its rows or columns.
-SmallVector<FetchBlock> findFetchBlocks(const Tiling &tiling, Side side);
 
 /// A block, dealt out to threads. A thread's number splits into
 /// (outer row lane, depth lane, inner row lane).
@@ -54,6 +26,8 @@ struct Fetch {
   FetchBlock block;
   int innerRowLanes = 1, rowLanes = 1, depthLanes = 1;
   int rowSlots = 1, depthSlots = 1;
+  /// The widest load of any block, as a place in `bytesByWidth`.
+  int widestPossible = 0;
   /// Whether every thread has work in every slot.
   bool full = true;
   /// The share of a step that all threads take, in cycles of one CU.
@@ -84,7 +58,7 @@ public:
 private:
   struct Slot {
     Predicate active;
-    Gather gather;
+    BlockReader reader;
     SmallVector<Index> destinations;
   };
 

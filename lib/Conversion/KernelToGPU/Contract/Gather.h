@@ -26,6 +26,7 @@ struct Gather {
     Predicate valid;
   };
 
+  Gather() = default;
   /// `limit` bounds the offsets that may be read, whatever the predicates say.
   Gather(ArrayRef<Access> accesses, int maxWidth, const Index &limit);
 

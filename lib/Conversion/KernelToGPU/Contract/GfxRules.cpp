@@ -40,6 +40,20 @@ static bool leavesChipIdle(const Tiling &tiling) {
              0.9 * c.target.computeUnits;
 }
 
+/// The share of the bytes that come in narrower loads than both factors allow.
+static double narrowShare(const Plan &plan) {
+  // Half a vector is not narrow yet.
+  size_t widest = std::min({plan.feeds[Rows].fetch.widestPossible,
+                            plan.feeds[Columns].fetch.widestPossible, 3});
+  double narrow = 0, all = 0;
+  for (const Feed &feed : plan.feeds)
+    for (auto [width, bytes] : llvm::enumerate(feed.fetch.block.bytesByWidth)) {
+      all += feed.fetch.slots() * bytes;
+      narrow += width < widest ? feed.fetch.slots() * bytes : 0;
+    }
+  return narrow / all;
+}
+
 /// The count of registers is a guess, and a worse one the more values a block
 /// rearranges.
 static bool maySpill(const Plan &plan) {
@@ -60,7 +74,10 @@ int contract::countBrokenRules(const Plan &plan) {
   bool wastes = usefulShare(plan.tiling) < 0.8999;
   // One wave on a SIMD has nothing to run while it waits for LDS.
   bool lonely = plan.resident * plan.multipliers() < 8;
-  return wastes + lonely + leavesChipIdle(plan.tiling);
+  // A narrow load holds the address unit as long as a wide one. Halos need
+  // some.
+  bool narrow = narrowShare(plan) > 0.25;
+  return wastes + lonely + narrow + leavesChipIdle(plan.tiling);
 }
 
 double contract::gfxPreference(const Plan &plan) {

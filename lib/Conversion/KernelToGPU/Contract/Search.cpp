@@ -12,6 +12,8 @@ namespace {
 
 /// How many ways of laying out the axes are combined with every tile shape.
 constexpr size_t kKeptLayouts = 4;
+/// A 7x7 filter, or image.
+constexpr int kLongestPeriod = 49;
 
 using Found = std::vector<std::pair<double, Fields>>;
 
@@ -39,15 +41,8 @@ public:
   }
 
 private:
-  /// The products of an axis's last loops that are no powers of two, such as
-  /// taps.
-  SmallVector<int> periodsOf(const Loops &loops) const {
-    SmallVector<int> periods;
-    for (size_t count = 1; count < loops.size(); ++count)
-      if (int64_t period = c.volume(ArrayRef(loops).take_back(count));
-          period <= 49 && !llvm::isPowerOf2_64(period))
-        periods.push_back(period);
-    return periods;
+  SmallVector<int> periodsOf(ArrayRef<unsigned> loops) const {
+    return c.periodsOf(loops.drop_front(!loops.empty()), kLongestPeriod);
   }
 
   /// (multiple, loops): no padding, and those to `multiples` that waste little.

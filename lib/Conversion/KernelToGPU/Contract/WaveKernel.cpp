@@ -64,16 +64,29 @@ public:
     int ahead = plan.fields.stages - 1;
     for (int i = 0; i < ahead; ++i)
       b.when(Predicate::inRange(i, tile.steps), [&] { copy(i, stageAt(i)); });
-    int perStep =
-        plan.feeds[Rows].fetch.slots() + plan.feeds[Columns].fetch.slots();
+    int stages = plan.fields.stages,
+        inFlight = (ahead - 1) * (plan.feeds[Rows].fetch.slots() +
+                                  plan.feeds[Columns].fetch.slots());
+    Index steady = maxOf(tile.steps - ahead, 0);
+    Index turns = unrollsRing() ? steady / stages : 0;
     Values state = product.zeros();
+    if (turns != 0)
+      state = b.loop(turns, state, [&](const Index &turn, ValueRange carried) {
+        Values sums(carried);
+        for (int i = 0; i < stages; ++i) {
+          awaitCopies(inFlight);
+          copy(turn * stages + i + ahead, stageAt(i + ahead));
+          sums = multiplyStage(sums, stageAt(i));
+        }
+        return sums;
+      });
     state.push_back(b.i32(int64_t(ahead) * plan.stageBytes));
-    state = b.loop(maxOf(tile.steps - ahead, 0), state,
-                   [&](const Index &count, ValueRange carried) {
-                     awaitCopies((ahead - 1) * perStep);
-                     copy(count + ahead, ringStage(carried.back()));
-                     return multiplyNextStage(carried);
-                   });
+    if (Index rest = turns != 0 ? steady % stages : steady; rest != 0)
+      state = b.loop(rest, state, [&](const Index &count, ValueRange carried) {
+        awaitCopies(inFlight);
+        copy(turns * stages + count + ahead, ringStage(carried.back()));
+        return multiplyNextStage(carried);
+      });
     state = b.loop(minOf(tile.steps, ahead), state,
                    [&](const Index &, ValueRange carried) {
                      awaitCopies(0);
@@ -151,14 +164,28 @@ private:
                            b.index(stage, 0, ring.max(), true), ring)),
                        stage, b.i32(0));
     }
+    Values next = multiplyStage(carried.drop_back(), ringStage(stage));
+    next.push_back(stage);
+    return next;
+  }
+
+  Values multiplyStage(ValueRange sums, const Index &stage) {
     Operation *before = &b.ops.getInsertionBlock()->back();
-    Values next = product.accumulate(carried.drop_back(), ringStage(stage));
+    Values next = product.accumulate(sums, stage);
     for (Operation *op = before->getNextNode(); op; op = op->getNextNode())
       if (StringRef name = op->getName().getStringRef();
           name == "llvm.load" || name.starts_with("rocdl.ds.read"))
         setScopes(op, "reads", "copies");
-    next.push_back(stage);
     return next;
+  }
+
+  /// A loop over whole turns of the ring knows each stage's offset. Where that
+  /// fits the 16 bits that a read has for it, no address needs to move.
+  bool unrollsRing() const {
+    constexpr int kReach = 48 << 10, kLeastTurns = 4;
+    int stages = plan.fields.stages;
+    return (stages - 1) * plan.stageBytes <= kReach &&
+           tile.steps.max() >= kLeastTurns * stages;
   }
 
   void copy(const Index &count, const Index &stage) {
@@ -254,10 +281,13 @@ static Plan withSwizzles(KernelBuilder &b, Plan plan) {
 void contract::buildWaveKernel(KernelBuilder &b, const Plan &unswizzled) {
   Plan plan = withSwizzles(b, unswizzled);
   // Where LDS leaves room for more, a cap on registers would only risk spills.
-  b.setResidentWorkgroups(std::max(
-      1, b.target.residentWorkgroups(plan.threads,
-                                     std::max(plan.registers + 64, 160),
-                                     plan.sharedBytes)));
+  // But two waves on each SIMD are worth one.
+  int roomy = b.target.residentWorkgroups(
+      plan.threads, std::max(plan.registers + 64, 160), plan.sharedBytes);
+  int wanted = plan.fields.direct ? llvm::divideCeil(2 * b.target.simdsPerCU,
+                                                     plan.multipliers())
+                                  : 1;
+  b.setResidentWorkgroups(std::max(roomy, std::min(wanted, plan.resident)));
   Point extents = extentsOf(b, plan.contraction());
   b.forEachWorkgroup(plan.tiling.tileCount(extents), [&](const Index &number) {
     Tile tile(plan.tiling, extents, number);
