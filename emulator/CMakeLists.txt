@@ -23,12 +23,12 @@ set_source_files_properties(${lane_sources} PROPERTIES
 # The files for any processor come first, so that the linker keeps their copies
 # of shared inline functions.
 add_library(dnnemu SHARED
-  Hip/Api.cpp Hip/Devices.cpp Hip/Memory.cpp Hip/Modules.cpp Hip/Streams.cpp
+  Hip/Api.cpp Hip/Devices.cpp Hip/Memory.cpp Hip/Modules.cpp Hip/Settings.cpp Hip/Streams.cpp
   Dispatch/Launch.cpp
-  Loader/CodeObject.cpp Loader/Metadata.cpp Loader/Program.cpp Loader/Syntax.cpp
+  Loader/CodeObject.cpp Loader/Metadata.cpp Loader/Program.cpp
   Machine/Chip.cpp Machine/Fault.cpp Machine/GlobalMemory.cpp
-  Ops/Control.cpp Ops/CrossLane.cpp Ops/LaneOps.cpp Ops/Numbers.cpp Ops/ScalarAlu.cpp
-  Ops/VectorAlu.cpp
+  Ops/Control.cpp Ops/CrossLane.cpp Ops/Dpp.cpp Ops/LaneOps.cpp Ops/Numbers.cpp
+  Ops/ScalarAlu.cpp Ops/ScalarMemory.cpp Ops/Syntax.cpp Ops/VectorAlu.cpp
   ${hot_sources} ${lane_sources})
 target_include_directories(dnnemu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(dnnemu PRIVATE $<$<BOOL:${DNN_EMU_AVX2}>:DNN_EMU_AVX2>)

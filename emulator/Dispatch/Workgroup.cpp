@@ -21,7 +21,7 @@ Workgroup::Workgroup(const Dispatch &dispatch)
       chip(*program.object.target.chip),
       threads(dispatch.launch.block[0] * dispatch.launch.block[1] *
               dispatch.launch.block[2]) {
-  state.program = &program;
+  state.listing = &program;
   state.memory = dispatch.memory;
   const kernel_descriptor_t &descriptor = program.kernel.descriptor;
   unsigned size = program.kernel.waveSize();

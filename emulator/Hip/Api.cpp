@@ -1,9 +1,7 @@
-// Errors, and the calling thread's settings and counters.
+// The calling thread's state, and the errors that it holds.
 
 #include "Hip/Api.h"
 
-#include <algorithm>
-#include <cstring>
 #include <pthread.h>
 #include <utility>
 
@@ -97,31 +95,8 @@ Status hipGetLastError() {
   return std::exchange(threadState().pendingStatus, Status::Success);
 }
 
-int dnnemu_version() { return 1; }
 const char *dnnemu_last_error() {
   return threadState().lastFault.message.c_str();
-}
-
-void dnnemu_counters_reset() { threadState().counters = {}; }
-
-void dnnemu_counters_read(dnnemu_counters *counters, size_t size) {
-  std::memset(counters, 0, size);
-  std::memcpy(counters, &threadState().counters,
-              std::min(size, sizeof *counters));
-}
-
-void dnnemu_workgroups_sample(uint64_t limit) {
-  threadState().settings.chosen.clear();
-  threadState().settings.sampleLimit = limit;
-}
-
-void dnnemu_workgroups_choose(const int64_t *indices, size_t count) {
-  threadState().settings.chosen.assign(indices, indices + count);
-  threadState().settings.sampleLimit = 0;
-}
-
-void dnnemu_budget_set(uint64_t instructions) {
-  threadState().settings.budget = instructions ? instructions : defaultBudget;
 }
 
 } // extern "C"

@@ -150,9 +150,8 @@ Status hipInit(unsigned flags) {
 }
 
 Status hipRuntimeGetVersion(int *version) {
-  return guarded([&] {
-    required(version) = 60000000;
-  }); // 6.0, which brought the R0600 layout
+  // 6.0, which brought the R0600 layout.
+  return guarded([&] { required(version) = 60000000; });
 }
 Status hipDriverGetVersion(int *version) {
   return hipRuntimeGetVersion(version);

@@ -145,6 +145,7 @@ void Program::decodeRange(void *disassembler, CodeRange range) {
 
 Program::Program(const CodeObject &object, const KernelInfo &kernel)
     : object(object), kernel(kernel) {
+  imageBase = reinterpret_cast<uint64_t>(object.image.data());
   const Chip &chip = *object.target.chip;
   if (kernel.waveSize() == 32 && !chip.isRdna())
     fail(Status::InvalidImage, "kernel '%s' asks for wave32, which %s lacks",
@@ -176,15 +177,6 @@ Program::Program(const CodeObject &object, const KernelInfo &kernel)
         used = std::max(used, operand.reg % firstAgpr + operand.count);
     }
   }
-}
-
-const Instruction *Program::at(uint64_t address) const {
-  auto found = std::ranges::lower_bound(
-      instructions, address, {},
-      [](const Decoded &instruction) { return instruction->address; });
-  return found != instructions.end() && (*found)->address == address
-             ? found->get()
-             : nullptr;
 }
 
 } // namespace dnn::emu

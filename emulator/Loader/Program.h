@@ -4,23 +4,15 @@
 #define DNNEMU_LOADER_PROGRAM_H
 
 #include "Loader/CodeObject.h"
-#include "Machine/Instruction.h"
-
-#include <memory>
+#include "Machine/Listing.h"
 
 namespace dnn::emu {
 
-class Program {
+class Program : public Listing {
 public:
   /// Decodes `kernel` and the functions that it might call. What cannot be
   /// decoded is a fault only when a wave reaches it.
   Program(const CodeObject &object, const KernelInfo &kernel);
-
-  /// Null unless an instruction starts at this offset into the image.
-  const Instruction *at(uint64_t address) const;
-  uint64_t imageBase() const {
-    return reinterpret_cast<uint64_t>(object.image.data());
-  }
 
   const CodeObject &object;
   const KernelInfo &kernel;
@@ -30,8 +22,6 @@ public:
 private:
   void decodeRange(void *disassembler, CodeRange range);
 
-  /// In order of address.
-  std::vector<std::unique_ptr<Instruction>> instructions;
   std::vector<std::unique_ptr<Instruction>> rangeEnds;
 };
 

@@ -9,7 +9,7 @@
 
 namespace dnn::emu {
 
-class Program;
+struct Listing;
 struct Wave;
 
 /// Accumulation registers follow the 256 vector registers in one file.
@@ -86,7 +86,7 @@ struct Instruction {
   virtual ~Instruction() = default;
   virtual void run(Wave &wave) const = 0;
   /// Finds branch targets, once all instructions are decoded.
-  virtual void link(const Program &program) {}
+  virtual void link(const Listing &listing) {}
 
   /// What follows in memory.
   const Instruction *next = nullptr;

@@ -14,7 +14,7 @@
 namespace dnn::emu {
 
 struct WorkgroupState {
-  const Program *program = nullptr;
+  const Listing *listing = nullptr;
   MemoryView memory;
   Lds lds;
   dnnemu_counters counters = {};

@@ -1,8 +1,8 @@
 // Widths and atomic operations of memory instructions.
 
 #include "Ops/Access.h"
-#include "Loader/Syntax.h"
 #include "Ops/LaneOps.h"
+#include "Ops/Syntax.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 // Branches, calls, barriers, waits and the mode register.
 
-#include "Loader/Program.h"
+#include "Machine/Listing.h"
 #include "Ops/Decoders.h"
 
 #include <cinttypes>
@@ -17,8 +17,8 @@ const Instruction *checkTarget(const Instruction *target, uint64_t address) {
 
 struct Branch : Instruction {
   uint64_t targetAddress() const { return address + 4 + 4 * int64_t(words); }
-  void link(const Program &program) override {
-    target = program.at(targetAddress());
+  void link(const Listing &listing) override {
+    target = listing.at(targetAddress());
   }
   void run(Wave &wave) const override {
     bool set =
@@ -52,12 +52,12 @@ Decoded decodeBranch(Syntax &syntax, std::string_view name) {
 /// s_getpc, s_setpc and s_swappc.
 struct Jump : Instruction {
   void run(Wave &wave) const override {
-    const Program &program = *wave.group->program;
-    uint64_t to = wave.read(source) - program.imageBase();
+    const Listing &listing = *wave.group->listing;
+    uint64_t to = wave.read(source) - listing.imageBase;
     if (!source.isOff())
-      wave.pc = checkTarget(program.at(to), to);
+      wave.pc = checkTarget(listing.at(to), to);
     if (!returnAddress.isOff())
-      wave.write(returnAddress, program.imageBase() + address + 4);
+      wave.write(returnAddress, listing.imageBase + address + 4);
   }
 
   Operand returnAddress, source;
@@ -143,7 +143,7 @@ Decoded decodeBarrier(Syntax &syntax, std::string_view name) {
 /// Hints, and waits for what the emulator completes at once: stores, and ALU
 /// results.
 constexpr std::string_view withoutEffect =
-    "s_nop v_nop s_set_gpr_idx_off  s_setprio s_clause s_delay_alu s_wait_alu "
+    "s_nop v_nop s_set_gpr_idx_off s_setprio s_clause s_delay_alu s_wait_alu "
     "s_waitcnt_depctr "
     "s_waitcnt_vscnt s_waitcnt_expcnt s_wait_storecnt s_wait_expcnt "
     "s_wait_samplecnt s_wait_bvhcnt s_inst_prefetch "

@@ -5,8 +5,8 @@
 #ifndef DNNEMU_OPS_DECODERS_H
 #define DNNEMU_OPS_DECODERS_H
 
-#include "Loader/Syntax.h"
 #include "Machine/Wave.h"
+#include "Ops/Syntax.h"
 
 #include <memory>
 

@@ -65,7 +65,7 @@ set(tuning_sources Config.cpp Database/KeyDistance.cpp Database/Record.cpp
 list(TRANSFORM tuning_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Tuning/)
 dnn_add_fuzzer(perfdb SOURCES PerfDbFuzzer.cpp ${tuning_sources} LINK DNNSelection)
 
-set(loader_sources Loader/CodeObject.cpp Loader/Metadata.cpp Loader/Syntax.cpp Machine/Chip.cpp Machine/Fault.cpp)
+set(loader_sources Loader/CodeObject.cpp Loader/Metadata.cpp Ops/Syntax.cpp Machine/Chip.cpp Machine/Fault.cpp)
 list(TRANSFORM loader_sources PREPEND ${PROJECT_SOURCE_DIR}/emulator/)
 dnn_add_fuzzer(code-object SOURCES CodeObjectFuzzer.cpp ${loader_sources} LINK dnn_llvm MAX_LENGTH 8192)
 target_include_directories(fuzz-code-object PRIVATE ${PROJECT_SOURCE_DIR}/emulator)

@@ -1,8 +1,8 @@
 // Feeds the emulator's loader and its parser of instruction text.
 
 #include "Loader/CodeObject.h"
-#include "Loader/Syntax.h"
 #include "Machine/Fault.h"
+#include "Ops/Syntax.h"
 
 #include <cstdlib>
 

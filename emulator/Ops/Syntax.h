@@ -3,8 +3,8 @@
 // The text is the one form that is the same for all encodings and families, and
 // LLVM installs no header that names the operands of an AMDGPU MCInst.
 
-#ifndef DNNEMU_LOADER_SYNTAX_H
-#define DNNEMU_LOADER_SYNTAX_H
+#ifndef DNNEMU_OPS_SYNTAX_H
+#define DNNEMU_OPS_SYNTAX_H
 
 #include "Machine/Chip.h"
 #include "Machine/Instruction.h"
@@ -69,4 +69,4 @@ private:
 
 } // namespace dnn::emu
 
-#endif // DNNEMU_LOADER_SYNTAX_H
+#endif // DNNEMU_OPS_SYNTAX_H

@@ -1,6 +1,6 @@
 // Parses the disassembler's text.
 
-#include "Loader/Syntax.h"
+#include "Ops/Syntax.h"
 
 #include <bit>
 #include <charconv>
