@@ -136,7 +136,7 @@ uint32_t registersAtEntry(const Kernel &kernel) {
 
 Action decodeSetMaxRegisters(Statement &s) {
   s.convergeWarp();
-  s.require({"inc", "dec"});
+  bool lowers = s.require({"inc", "dec"});
   s.require({"u32"});
   int64_t wanted = s.literal(0);
   if (wanted < 24 || wanted > 256 || wanted % 8)
@@ -146,6 +146,9 @@ Action decodeSetMaxRegisters(Statement &s) {
     int64_t held = warp.registerBudget
                        ? warp.registerBudget
                        : registersAtEntry(*block.cluster->launch.kernel);
+    if (lowers ? wanted > held : wanted < held)
+      fail(Status::IllegalInstruction, "setmaxnreg cannot ",
+           lowers ? "lower " : "raise ", held, " registers to ", wanted);
     if (wanted - held > block.freeRegisters)
       return warp.stall("registers that no other warp gives up");
     block.freeRegisters -= wanted - held;

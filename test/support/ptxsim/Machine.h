@@ -43,6 +43,12 @@ struct Launch {
   uint64_t stepLimit;
 };
 
+inline Dim3 clustersInGrid(const Launch &launch) {
+  return {launch.grid[0] / launch.cluster[0],
+          launch.grid[1] / launch.cluster[1],
+          launch.grid[2] / launch.cluster[2]};
+}
+
 /// Runs all clusters in order. Throws an Error at the first fault.
 void execute(const Launch &launch, GlobalMemory &memory);
 

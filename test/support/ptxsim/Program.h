@@ -30,6 +30,11 @@ inline uint64_t volume(Dim3 size) {
   return uint64_t(size[0]) * size[1] * size[2];
 }
 
+inline Dim3 unflatten(uint64_t index, Dim3 size) {
+  return {uint32_t(index % size[0]), uint32_t(index / size[0] % size[1]),
+          uint32_t(index / size[0] / size[1])};
+}
+
 /// Executes one instruction for some lanes of a warp.
 using Action = std::function<void(Warp &, Mask)>;
 

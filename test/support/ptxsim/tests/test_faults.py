@@ -121,6 +121,9 @@ class Faults(unittest.TestCase):
         options = {"threads": 384, "directives": ".maxntid 384"}
         run(body.format(232), **options)
         self.fails("waits for registers", body.format(240), **options)
+        self.fails("cannot raise 168 registers to 160", body.format(160), **options)
+        lower = "setmaxnreg.dec.sync.aligned.u32 176;"
+        self.fails("cannot lower 168 registers to 176", lower, **options)
 
     def test_an_overlapped_launch_waits_for_its_input(self):
         data = buffer()
