@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import dataclasses
 import os
 import sys
 import weakref
@@ -12,80 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _dlpack
-from ._library import COperand, Error, decode, get_handle, library
+from ._library import Error, decode, get_handle, library
 from .device import Buffer, Device
+from .operand import Operand, read_operand
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from numpy.typing import ArrayLike, NDArray
-
-# In the order of dnn_element_type_t, with their widths in bytes.
-_WIDTHS = {
-    "f32": 4,
-    "f16": 2,
-    "bf16": 2,
-    "f64": 8,
-    **{f"{sign}{8 * width}": width for sign in "iu" for width in (1, 2, 4, 8)},
-    **dict.fromkeys(("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ"), 1),
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class Operand:
-    """An input or output of an entry. An open batch axis holds its maximum."""
-
-    name: str
-    type: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    is_input: bool
-    is_output: bool
-    batch_axis: int | None
-    alignment: int
-
-    def shape_at(self, batch: int) -> tuple[int, ...]:
-        """Give the shape for a batch."""
-        return tuple(
-            batch if axis == self.batch_axis else extent
-            for axis, extent in enumerate(self.shape)
-        )
-
-    def size_at(self, batch: int) -> int:
-        """Give the bytes from the first element to the end of the last."""
-        axes = zip(self.shape_at(batch), self.strides, strict=True)
-        return (1 + sum((n - 1) * stride for n, stride in axes)) * _WIDTHS[self.type]
-
-    def has_strides(self, strides: Sequence[int], batch: int = 0) -> bool:
-        """Tell whether `strides` are this operand's, axes of extent 1 aside."""
-        axes = zip(self.shape_at(batch), self.strides, strides, strict=True)
-        return all(extent == 1 or ours == theirs for extent, ours, theirs in axes)
-
-    def new_array(self, batch: int = 0) -> NDArray[Any]:
-        """Make a NumPy array of zeros with this type and layout."""
-        if not self.type[1:].isdigit():
-            message = f"NumPy has no {self.type} for operand {self.name!r}; use DLPack"
-            raise TypeError(message)
-        width = _WIDTHS[self.type]
-        return np.ndarray(
-            self.shape_at(batch),
-            f"{self.type[0]}{width}",
-            np.zeros(self.size_at(batch), np.uint8),
-            strides=[stride * width for stride in self.strides],
-        )
-
-
-def _read_operand(raw: COperand) -> Operand:
-    return Operand(
-        decode(raw.name),
-        list(_WIDTHS)[raw.type],
-        tuple(raw.shape[axis] for axis in range(raw.rank)),
-        tuple(raw.strides[axis] for axis in range(raw.rank)),
-        is_input=raw.access != 1,
-        is_output=raw.access != 0,
-        batch_axis=raw.batch_axis if raw.batch_axis >= 0 else None,
-        alignment=raw.alignment,
-    )
 
 
 def _current_stream(tensors: Sequence[Any]) -> int:
@@ -110,7 +43,7 @@ class Entry:
         self.target = decode(api.dnn_entry_target(handle))
         self.max_batch: int = api.dnn_entry_max_batch(handle)
         self.operands = tuple(
-            _read_operand(api.dnn_entry_operand(handle, index).contents)
+            read_operand(api.dnn_entry_operand(handle, index).contents)
             for index in range(api.dnn_entry_operand_count(handle))
         )
 
@@ -184,6 +117,7 @@ class Entry:
         arrays = {operand: operand.new_array(batch) for operand in self.operands}
         for operand, array in zip(wanted, given, strict=True):
             self._expect(operand, "shape", operand.shape_at(batch), array.shape)
+            self._check_range(operand, array)
             np.copyto(arrays[operand], array, casting="same_kind")
         self.launch(*arrays.values())
         outputs = tuple(array for operand, array in arrays.items() if operand.is_output)
@@ -224,6 +158,16 @@ class Entry:
         if operand.is_output and not view.writable:
             message = f"output {operand.name!r} is read-only"
             raise self._error(message)
+
+    def _check_range(self, operand: Operand, array: NDArray[Any]) -> None:
+        """Refuse integers that would wrap. Either reading of the sign fits."""
+        if operand.type[0] not in "iu" or array.dtype.kind not in "iu":
+            return
+        values = 1 << 8 * operand.width
+        for value in (int(array.min(initial=0)), int(array.max(initial=0))):
+            if not -values // 2 <= value < values:
+                message = f"operand {operand.name!r} is {operand.type}, got {value}"
+                raise self._error(message)
 
     def _expect(self, operand: Operand, what: str, ours: object, got: object) -> None:
         if ours != got:

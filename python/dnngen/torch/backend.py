@@ -28,6 +28,7 @@ from .ops import keep_l1_loss_whole, split_results
 if TYPE_CHECKING:
     import os
     from collections.abc import Callable, Sequence
+    from subprocess import CompletedProcess
 
     from torch.fx import Graph, GraphModule, Node
 
@@ -87,7 +88,7 @@ class Backend:
         self.placements: list[Placement] = []
         self.sources: dict[str, str] = {}
         """The function in the dnn dialect of each entry so far."""
-        self._targets: set[str] = set()
+        self._cu_counts: dict[str, int] = {}  # Of the devices used, by target.
 
     def __call__(
         self, module: GraphModule, inputs: Sequence[object]
@@ -120,12 +121,24 @@ class Backend:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "model.mlir")
             source.write_text("\n".join(self.sources.values()))
-            wanted = ",".join(targets or sorted(self._targets))
-            done = run_compiler(
-                ["compile", source, "--target", wanted, "-o", path, *self.flags]
-            )
+            wanted = targets or sorted(self._cu_counts)
+            done = self._compile([source, "-o", path], wanted)
         if done.returncode != 0:
             raise Error(done.stderr.strip())
+
+    def _compile(
+        self, arguments: Sequence[str | os.PathLike[str]], targets: Sequence[str]
+    ) -> CompletedProcess[str]:
+        """Run `dnn-gen compile`, and pass its warnings on."""
+        flags = ["--target", ",".join(targets)]
+        # Records are tuned for a board, whose CUs may not be the target's usual.
+        if len(targets) == 1 and targets[0] in self._cu_counts:
+            flags += ["--cu-count", str(self._cu_counts[targets[0]])]
+        done = run_compiler(["compile", *arguments, *flags, *self.flags])
+        for line in done.stderr.splitlines():
+            if line.startswith("dnn-gen: warning: "):
+                warnings.warn(line.replace(" warning:", "", 1), stacklevel=1)
+        return done
 
     def _compile_aten(self, module: GraphModule, inputs: Sequence[object]) -> object:
         if all(
@@ -154,19 +167,19 @@ class Backend:
         self, sources: Sequence[Source], device: Device
     ) -> tuple[Bundle | None, dict[str, str]]:
         """Give the bundle of what compiles, and why each other entry does not."""
+        self._cu_counts[device.target] = device.cu_count
         texts = {source.name: source.text for source in sources}
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, name + ".mlir") for name in texts]
             for path, text in zip(paths, texts.values(), strict=True):
                 path.write_text(text)
             output = Path(folder, "graph.dnnb")
-            flags = ["--target", device.target, "--keep-going", "--json", *self.flags]
+            flags = ["--keep-going", "--json"]
             flags += ["--ptx"] if device.emulated else []  # No emulator runs a cubin.
-            done = run_compiler(["compile", *paths, "-o", output, *flags])
+            done = self._compile([*paths, "-o", output, *flags], [device.target])
             bundle = Bundle(output, device) if output.exists() else None
         built = {entry.name for entry in bundle.entries} if bundle else set()
         self.sources |= {name: text for name, text in texts.items() if name in built}
-        self._targets.add(device.target)
         failures = {}
         for name in texts.keys() - built:
             rows = [json.loads(row) for row in done.stdout.splitlines() if name in row]

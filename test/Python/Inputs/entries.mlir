@@ -20,3 +20,8 @@ func.func @largest_row(%x: tensor<5x7xf32> {dnn.name = "x"}) -> (tensor<1x1xbf16
   %y = dnn.reduce max %sums axes [0] : (tensor<5x1xf32>) -> tensor<1x1xbf16>
   return %y : tensor<1x1xbf16>
 }
+
+func.func @widen(%x: tensor<2xi8> {dnn.name = "x"}) -> (tensor<2xi32> {dnn.name = "y"}) {
+  %y = arith.extsi %x : tensor<2xi8> to tensor<2xi32>
+  return %y : tensor<2xi32>
+}

@@ -1,15 +1,19 @@
 """Runs small models through the torch.compile back end, on the emulator."""
 
+import contextlib
 import copy
+import io
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import torch
 from torch import nn
 from torch.nn import functional
 
 import dnngen
+from dnngen.compiler import run_compiler
 from dnngen.torch import Backend
 
 
@@ -170,6 +174,32 @@ class BackendTest(unittest.TestCase):
         with self.assertWarnsRegex(UserWarning, "dnn-gen refuses it: .*record"):
             self.check(lambda x: x.mean(0), (3, 4), gradients=False)
         self.assertEqual(self.chains(), [])
+
+    def test_passes_the_compilers_warnings_on(self):
+        self.backend.flags = ["--perf-db", __file__]
+        with self.assertWarnsRegex(UserWarning, "^dnn-gen: .*unreadable line"):
+            self.check(lambda x: x.mean(0), (3, 4), gradients=False)
+
+    def test_compiles_for_the_boards_compute_units(self):
+        spy = mock.Mock(wraps=run_compiler)
+        with mock.patch("dnngen.torch.backend.run_compiler", spy):
+            self.check(lambda x: x.mean(0), (3, 4), gradients=False)
+        self.assertEqual(spy.call_args.args[0][-2:], ["--cu-count", "304"])
+
+    def test_the_manuals_example(self):
+        manual = Path(__file__).parents[3] / "docs" / "python.md"
+        blocks = manual.read_text(encoding="utf-8").split("```python\n")
+        example = blocks[2].split("```")[0]
+        given = {"model": nn.Conv2d(2, 4, 3), "images": torch.randn(1, 2, 5, 5)}
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            contextlib.chdir(folder),
+            contextlib.redirect_stdout(io.StringIO()) as printed,
+        ):
+            exec(example, given)  # noqa: S102 (our own manual)
+            entries = dnngen.Bundle("model.dnnb").entries
+        self.assertRegex(printed.getvalue(), "dnn-gen +1 x convolution")
+        self.assertEqual({entry.target for entry in entries}, {"gfx942", "sm_90"})
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -47,7 +48,7 @@ class Package(unittest.TestCase):
         self.x = np.arange(6, dtype=np.float32).reshape(2, 3)
 
     def test_describes_entries(self):
-        self.assertEqual(len(self.bundle.entries), 8)
+        self.assertEqual(len(self.bundle.entries), 10)
         entry = self.bundle["pool"]
         self.assertEqual((entry.target, entry.max_batch), ("gfx942", 4))
         x = entry.operands[0]
@@ -64,19 +65,11 @@ class Package(unittest.TestCase):
             np.testing.assert_array_equal(y, windows(x).max(-1))
             np.testing.assert_array_equal(indices, windows(x).argmax(-1))
 
-    def test_the_manuals_example(self):
-        root = Path(__file__).parents[3]
-        manual = (root / "docs" / "python.md").read_text(encoding="utf-8")
-        example = manual.split("```python\n")[1].split("```")[0]
-        output = ["-o", Path(FOLDER.name, "layer.dnnb"), "--target", "gfx942"]
-        run_compiler(["compile", root / "examples" / "layer.mlir", *output])
-        printed = subprocess.check_output(
-            [sys.executable, "-c", example], cwd=FOLDER.name, text=True
-        )
-        self.assertEqual(printed, example.split("# ")[-1])
-
     def test_finds_a_problem(self):
         self.assertEqual(self.bundle.find(POOL_LINE)([[[[1, 2], [3, 6]]]]).item(), 3)
+
+    def test_takes_integers_of_either_sign(self):
+        self.assertEqual(self.bundle["widen"]([-128, 255]).tolist(), [-128, -1])
 
     def test_launches_in_place_and_keeps_gaps(self):
         rows = np.full((2, 4), 10, np.float32)
@@ -96,6 +89,9 @@ class Package(unittest.TestCase):
             r"'y' must have strides \(4, 1\), got \(3, 1\)": lambda: launch(x, x),
             "output 'y' is read-only": lambda: launch(x, frozen),
             "from 1 to 4, got 5": lambda: self.bundle["pool"](np.ones((5, 4, 6, 6))),
+            "from 1 to 4, got 0": lambda: self.bundle["pool"](np.ones((0, 4, 6, 6))),
+            "'x' is i8, got 256": lambda: self.bundle["widen"]([1, 256]),
+            "'x' is i8, got -129": lambda: self.bundle["widen"]([-129, 0]),
             "no entry named 'nothing'": lambda: self.bundle["nothing"],
             "not a bundle": lambda: dnngen.Bundle(__file__),
         }.items():
@@ -103,6 +99,33 @@ class Package(unittest.TestCase):
                 call()
         with self.assertRaisesRegex(TypeError, "NumPy has no bf16"):
             self.bundle["largest_row"](np.ones((5, 7)))
+
+
+class HipLibrary(unittest.TestCase):
+    def open_under(self, make_library):
+        """Give what opening a device prints, with ROCM_PATH at a new folder."""
+        with tempfile.TemporaryDirectory() as root:
+            Path(root, "lib").mkdir()
+            environment = {**os.environ, "ROCM_PATH": root}
+            emulator = environment.pop("DNN_HIP_LIBRARY")
+            Path(root, "lib/libamdhip64.so.6").symlink_to(emulator)
+            make_library(Path(root, "lib/libamdhip64.so.7"))
+            script = "import dnngen; print(dnngen.Device(backend='hip'))"
+            done = subprocess.run(
+                [sys.executable, "-c", script],
+                env=environment,
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+        return done.stdout + done.stderr
+
+    def test_is_found_under_rocm_path(self):
+        self.assertIn("emulated gfx942", self.open_under(lambda _: None))
+
+    def test_a_broken_one_is_not_passed_over(self):
+        printed = self.open_under(lambda path: path.write_text("cut"))
+        self.assertRegex(printed, r"cannot load HIP \(tried \S*\.so\.7\): .*too short")
 
 
 class Npy(unittest.TestCase):

@@ -1,0 +1,90 @@
+"""The type and layout of an entry's input or output."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._library import COperand, decode
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import NDArray
+
+# In the order of dnn_element_type_t, with their widths in bytes.
+_WIDTHS = {
+    "f32": 4,
+    "f16": 2,
+    "bf16": 2,
+    "f64": 8,
+    **{f"{sign}{8 * width}": width for sign in "iu" for width in (1, 2, 4, 8)},
+    **dict.fromkeys(("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ"), 1),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Operand:
+    """An input or output of an entry. An open batch axis holds its maximum."""
+
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    is_input: bool
+    is_output: bool
+    batch_axis: int | None
+    alignment: int
+
+    @property
+    def width(self) -> int:
+        """The bytes of one element."""
+        return _WIDTHS[self.type]
+
+    def shape_at(self, batch: int) -> tuple[int, ...]:
+        """Give the shape for a batch."""
+        return tuple(
+            batch if axis == self.batch_axis else extent
+            for axis, extent in enumerate(self.shape)
+        )
+
+    def size_at(self, batch: int) -> int:
+        """Give the bytes from the first element to the end of the last."""
+        shape = self.shape_at(batch)
+        if 0 in shape:
+            return 0
+        axes = zip(shape, self.strides, strict=True)
+        return (1 + sum((n - 1) * stride for n, stride in axes)) * self.width
+
+    def has_strides(self, strides: Sequence[int], batch: int = 0) -> bool:
+        """Tell whether `strides` are this operand's, axes of extent 1 aside."""
+        axes = zip(self.shape_at(batch), self.strides, strides, strict=True)
+        return all(extent == 1 or ours == theirs for extent, ours, theirs in axes)
+
+    def new_array(self, batch: int = 0) -> NDArray[Any]:
+        """Make a NumPy array of zeros with this type and layout."""
+        if not self.type[1:].isdigit():
+            message = f"NumPy has no {self.type} for operand {self.name!r}; use DLPack"
+            raise TypeError(message)
+        return np.ndarray(
+            self.shape_at(batch),
+            f"{self.type[0]}{self.width}",
+            np.zeros(self.size_at(batch), np.uint8),
+            strides=[stride * self.width for stride in self.strides],
+        )
+
+
+def read_operand(raw: COperand) -> Operand:
+    """Copy a dnn_operand_t."""
+    return Operand(
+        decode(raw.name),
+        list(_WIDTHS)[raw.type],
+        tuple(raw.shape[axis] for axis in range(raw.rank)),
+        tuple(raw.strides[axis] for axis in range(raw.rank)),
+        is_input=raw.access != 1,
+        is_output=raw.access != 0,
+        batch_axis=raw.batch_axis if raw.batch_axis >= 0 else None,
+        alignment=raw.alignment,
+    )
