@@ -16,8 +16,10 @@ add_library(dnnrt_objects OBJECT
   lib/CudaDevice.cpp
   lib/Device.cpp
   lib/Driver.cpp
+  lib/DriverLibrary.cpp
   lib/ElementType.cpp
   lib/Entry.cpp
+  lib/EntryText.cpp
   lib/Files.cpp
   lib/HipDevice.cpp
   lib/LoadedBundle.cpp

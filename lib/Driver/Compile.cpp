@@ -48,10 +48,11 @@ void CompileOptions::addFlags(FlagSet &flags) {
               code.usePtxas = false;
               return Error::success();
             });
-  flags.addChoice(
-      "--code-object-version", "V", "For gfx targets: 5 (the default), or 6.",
-      {"5", "6"},
-      [this](size_t position) { code.codeObjectVersion = 5 + position; });
+  flags.addChoice("--code-object-version", "V",
+                  "For gfx targets: 5 (the default), 6, or 4 for ROCm 5.2.",
+                  {"4", "5", "6"}, [this](size_t position) {
+                    code.codeObjectVersion = 4 + position;
+                  });
   flags.add("-j", "N", "Compile N entries at once. Default: one for each core.",
             threads, 1, 1024);
 }

@@ -115,6 +115,8 @@ private:
       reportWarning(
           "--time needs a GPU, since an emulator's time means nothing; "
           "--counters gives figures that do");
+    if (options.time && !info.timingCaveat.empty())
+      reportWarning(info.timingCaveat);
     if (options.counters &&
         !(info.emulated && info.backend == rt::Backend::Hip))
       reportWarning("--counters needs the gfx emulator, and is ignored");

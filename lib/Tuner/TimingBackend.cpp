@@ -107,7 +107,7 @@ Expected<Gpu> tuner::findGpu(const Target &target) {
     if (!device)
       return {toString(device.takeError())};
     const rt::DeviceInfo &info = (*device)->getInfo();
-    return {info.name, pack(info.cuCount)};
+    return {info.name, pack(info.cuCount), info.timingCaveat};
   };
   Worker worker(describe, /*niceness=*/0);
   if (Error error = worker.send({}, kDriverStartSeconds))
@@ -120,7 +120,8 @@ Expected<Gpu> tuner::findGpu(const Target &target) {
                      reply->reason);
   if (reply->message.size() == 1)
     return makeError("{0}", reply->message[0]);
-  return Gpu{reply->message[0], unsigned(unpack(reply->message[1]))};
+  return Gpu{reply->message[0], unsigned(unpack(reply->message[1])),
+             reply->message[2]};
 }
 
 std::unique_ptr<Backend> tuner::createTimingBackend(const Target &target,

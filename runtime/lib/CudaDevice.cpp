@@ -1,6 +1,7 @@
 // A device behind the CUDA driver API.
 
 #include "Driver.h"
+#include "DriverLibrary.h"
 #include "Support.h"
 
 #include <algorithm>
@@ -35,12 +36,9 @@ int getTensorMapType(const TensorMapStep &step) {
 
 class CudaDevice final : public DriverDevice {
 public:
-  static Result<std::unique_ptr<Device>> open(std::string name, int ordinal) {
-    if (name.empty())
-      name = getEnvironment("DNN_CUDA_LIBRARY");
-    DNNRT_ASSIGN(library,
-                 openDriverLibrary("the CUDA driver",
-                                   {name.empty() ? "libcuda.so.1" : name}));
+  static Result<std::unique_ptr<Device>> open(const std::string &name,
+                                              int ordinal) {
+    DNNRT_ASSIGN(library, openCudaLibrary(name));
     auto device = std::make_unique<CudaDevice>();
     device->library = library;
     DNNRT_TRY(device->initialize(ordinal));
@@ -50,14 +48,14 @@ public:
   void *getContext() const override { return context; }
 
   Result<void *> allocate(size_t bytes) override {
-    Current current(*this);
+    OutsideCapture scope(*this);
     uint64_t address = 0;
     if (int result = cuMemAlloc_v2(&address, std::max<size_t>(bytes, 1)))
       return check(result, concat("cuMemAlloc of ", bytes, " bytes").c_str());
     return reinterpret_cast<void *>(address);
   }
   void deallocate(void *pointer) override {
-    Current current(*this);
+    OutsideCapture scope(*this);
     cuMemFree_v2(toAddress(pointer));
   }
   Status copyToDevice(void *to, const void *from, size_t bytes) override {
@@ -84,16 +82,14 @@ public:
   Result<void *> loadModule(const CodeObject &code) override {
     if (code.format == CodeObject::Format::Hsaco)
       return invalid("CUDA cannot load an AMD code object");
-    Current current(*this);
+    OutsideCapture scope(*this);
     char log[2048] = {};
     int options[] = {cuda::jitErrorLog, cuda::jitErrorLogSize};
     void *values[] = {log, reinterpret_cast<void *>(sizeof log - 1)};
     auto module = std::make_unique<Module>();
     module->image = code.bytes;
-    int result = callOutsideCapture([&] {
-      return cuModuleLoadDataEx(&module->handle, module->image.c_str(), 2,
-                                options, values);
-    });
+    int result = cuModuleLoadDataEx(&module->handle, module->image.c_str(), 2,
+                                    options, values);
     if (result == 0)
       return module.release();
     std::replace(std::begin(log), std::end(log), '\n', ' ');
@@ -101,19 +97,16 @@ public:
     return makeError(status.code(), status.message(), log[0] ? ": " : "", log);
   }
   void unloadModule(void *module) override {
-    Current current(*this);
+    OutsideCapture scope(*this);
     std::unique_ptr<Module> owned(static_cast<Module *>(module));
     cuModuleUnload(owned->handle);
   }
   Result<void *> getFunction(void *opaque, const std::string &name,
                              uint32_t dynamicSharedBytes) override {
-    Current current(*this);
+    OutsideCapture scope(*this);
     auto &module = *static_cast<Module *>(opaque);
     void *function = nullptr;
-    DNNRT_TRY(check(callOutsideCapture([&] {
-                      return cuModuleGetFunction(&function, module.handle,
-                                                 name.c_str());
-                    }),
+    DNNRT_TRY(check(cuModuleGetFunction(&function, module.handle, name.c_str()),
                     "cuModuleGetFunction"));
     // Entries may share a function, so its limit must only grow.
     std::lock_guard lock(module.mutex);
@@ -137,7 +130,9 @@ public:
     auto [x, y, z] = step.cluster;
     if (x * y * z != 1)
       attributes[count++] = {cuda::launchCluster, {x, y, z}};
-    if (step.overlapPrevious)
+    // Graphs can hold such a dependency only from CUDA 12.3 on, and the stream
+    // may be under capture.
+    if (step.overlapPrevious && driverVersion >= 12030)
       attributes[count++] = {cuda::launchProgrammaticSerialization, {1}};
     cuda::LaunchConfig config{{grid[0], grid[1], grid[2]},
                               {step.block[0], step.block[1], step.block[2]},
@@ -185,12 +180,6 @@ public:
     return {};
   }
 
-  Result<std::vector<double>> time(const std::function<Status(void *)> &enqueue,
-                                   int samples) override {
-    Current current(*this);
-    return timeOnCurrentDevice(enqueue, samples);
-  }
-
 private:
   struct Module {
     /// Kept, since the driver loads a module's functions lazily.
@@ -200,27 +189,19 @@ private:
     std::map<void *, uint32_t> sharedLimits;
   };
 
-  /// Makes the device's context the thread's current one for a scope.
-  class Current {
-  public:
-    explicit Current(const CudaDevice &device) : device(device) {
-      void *current = nullptr;
-      device.cuCtxGetCurrent(&current);
-      pushed = current != device.context &&
-               device.cuCtxPushCurrent_v2(device.context) == 0;
-    }
-    ~Current() {
-      void *popped = nullptr;
-      if (pushed)
-        device.cuCtxPopCurrent_v2(&popped);
-    }
+  std::optional<int> enter() const override {
+    void *current = nullptr;
+    cuCtxGetCurrent(&current);
+    if (current == context || cuCtxPushCurrent_v2(context) != 0)
+      return std::nullopt;
+    return 0; // The driver's stack holds the previous context.
+  }
+  void leave(int) const override {
+    void *popped = nullptr;
+    cuCtxPopCurrent_v2(&popped);
+  }
 
-  private:
-    const CudaDevice &device;
-    bool pushed;
-  };
-
-  std::string describeError(int result) const override {
+  std::string takeError(int result) const override {
     const char *text = nullptr;
     return cuGetErrorString(result, &text) == 0 && text ? text
                                                         : "unknown error";
@@ -237,7 +218,7 @@ private:
       result = cuDeviceGetCount(&count);
     if (result != 0)
       return makeError(ErrorCode::NoDevice,
-                       "CUDA finds no usable GPU: ", describeError(result),
+                       "CUDA finds no usable GPU: ", takeError(result),
                        " (error ", result, ")");
     DNNRT_TRY(check(cuDriverGetVersion(&driverVersion), "cuDriverGetVersion"));
 

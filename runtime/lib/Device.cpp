@@ -1,6 +1,8 @@
 // Chooses among the back ends, and matches targets to devices.
 
-#include "Driver.h"
+#include "dnnrt/Device.h"
+
+#include "DriverLibrary.h"
 #include "Support.h"
 
 #include <dlfcn.h>

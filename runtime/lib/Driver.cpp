@@ -1,60 +1,47 @@
-// Opens driver libraries, and times work through their streams and graphs.
+// The streams, events and graphs that HIP and CUDA have alike.
 
 #include "Driver.h"
 
 #include "Support.h"
 
-#include <cstdlib>
-#include <dlfcn.h>
-
 namespace dnn::rt {
 
-std::string getEnvironment(const char *name) {
-  const char *value = std::getenv(name);
-  return value ? value : "";
-}
-
-Result<void *> openDriverLibrary(const char *what,
-                                 const std::vector<std::string> &names) {
-  for (const std::string &name : names)
-    if (void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL))
-      return library;
-  const char *reason = dlerror();
-  return makeError(ErrorCode::NoDevice, "cannot load ", what, " (tried ",
-                   join(names, ", "), "): ", reason ? reason : "");
-}
-
-void DriverDevice::resolveStreamFunctions() {
+void DriverDevice::resolveStreamFunctions(bool graphs) {
 #define DNNRT_RESOLVE_MEMBER(member, hip, cuda, ...)                           \
   resolve(member, info.backend == Backend::Hip ? #hip : #cuda);
   DNNRT_STREAM_FUNCTIONS(DNNRT_RESOLVE_MEMBER)
 #undef DNNRT_RESOLVE_MEMBER
+  replaysGraphs = graphs && beginCapture && endCapture && instantiateGraph &&
+                  launchGraph && destroyExecutable && destroyGraph;
+  if (!replaysGraphs && !info.emulated)
+    info.timingCaveat = "this driver cannot replay the launches as a graph, so "
+                        "the times of short kernels include the host's";
 }
 
 Status DriverDevice::makeDriverError(int result, const char *call) const {
   return makeError(result == errorOutOfMemory ? ErrorCode::OutOfMemory
                                               : ErrorCode::Driver,
-                   call, ": ", describeError(result), " (error ", result, ")");
+                   call, ": ", takeError(result), " (error ", result, ")");
 }
 
-int DriverDevice::callOutsideCapture(const std::function<int()> &call) const {
-  int mode = captureModeRelaxed;
-  bool exchanged = exchangeCaptureMode && exchangeCaptureMode(&mode) == 0;
-  int result = call();
+DriverDevice::OutsideCapture::OutsideCapture(const DriverDevice &device)
+    : Current(device), exchanged(device.exchangeCaptureMode &&
+                                 device.exchangeCaptureMode(&mode) == 0) {}
+
+DriverDevice::OutsideCapture::~OutsideCapture() {
   if (exchanged)
-    exchangeCaptureMode(&mode);
-  return result;
+    device.exchangeCaptureMode(&mode);
 }
 
 Result<std::vector<double>>
-DriverDevice::timeOnCurrentDevice(const std::function<Status(void *)> &enqueue,
-                                  int samples) const {
+DriverDevice::time(const std::function<Status(void *)> &enqueue, int samples) {
   if (info.emulated)
     return invalid("an emulated device cannot be timed");
   if (!createStream || !destroyStream || !createEvent || !destroyEvent ||
       !recordEvent || !waitForEvent || !getElapsedMs)
     return makeError(ErrorCode::Driver, "the driver has no events to time by");
 
+  Current current(*this);
   void *stream = nullptr, *graph = nullptr, *executable = nullptr;
   std::vector<void *> events(samples + 1);
   AtExit release([&] {
@@ -73,8 +60,7 @@ DriverDevice::timeOnCurrentDevice(const std::function<Status(void *)> &enqueue,
     DNNRT_TRY(check(createEvent(&event, 0), "create an event"));
 
   // A graph takes the host's launch cost out of the time of short kernels.
-  if (beginCapture && endCapture && instantiateGraph && launchGraph &&
-      destroyExecutable && destroyGraph) {
+  if (replaysGraphs) {
     DNNRT_TRY(check(beginCapture(stream, captureModeRelaxed), "capture"));
     Status enqueued = enqueue(stream);
     int ended = endCapture(stream, &graph);

@@ -1,4 +1,4 @@
-// What the HIP and CUDA devices share: finding symbols, and timing streams.
+// What the HIP and CUDA devices have in common.
 
 #ifndef DNNRT_DRIVER_H
 #define DNNRT_DRIVER_H
@@ -7,14 +7,6 @@
 #include "dnnrt/Device.h"
 
 namespace dnn::rt {
-
-/// The variable's value, or "".
-std::string getEnvironment(const char *name);
-
-/// Opens the first of `names` that loads. It is never closed, since drivers
-/// leave threads and exit handlers behind.
-Result<void *> openDriverLibrary(const char *what,
-                                 const std::vector<std::string> &names);
 
 /// Declares a pointer named as the driver's function.
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -34,31 +26,63 @@ public:
   /// What tells two devices with one ordinal apart: CUDA's context.
   virtual void *getContext() const { return nullptr; }
 
+  Result<std::vector<double>> time(const std::function<Status(void *)> &enqueue,
+                                   int samples) final;
+
 protected:
+  /// Makes the device the thread's current one for a scope.
+  class Current {
+  public:
+    explicit Current(const DriverDevice &device)
+        : device(device), previous(device.enter()) {}
+    Current(const Current &) = delete;
+    ~Current() {
+      if (previous)
+        device.leave(*previous);
+    }
+
+  protected:
+    const DriverDevice &device;
+
+  private:
+    std::optional<int> previous;
+  };
+
+  /// The same, for calls that allocate or free. While any stream is being
+  /// captured, the driver would otherwise refuse them and ruin the capture.
+  class OutsideCapture : Current {
+  public:
+    explicit OutsideCapture(const DriverDevice &device);
+    ~OutsideCapture();
+
+  private:
+    int mode = captureModeRelaxed;
+    bool exchanged;
+  };
+
+  /// Makes the device current, and gives what leave() needs to undo that;
+  /// nothing if it was current already.
+  virtual std::optional<int> enter() const = 0;
+  virtual void leave(int previous) const = 0;
+
   template <typename Function>
   bool resolve(Function *&pointer, const char *name) const {
     pointer = reinterpret_cast<Function *>(findSymbol(name));
     return pointer != nullptr;
   }
-  void resolveStreamFunctions();
+  /// Without `graphs`, or if the driver lacks them, time() launches directly.
+  void resolveStreamFunctions(bool graphs = true);
 
-  virtual std::string describeError(int result) const = 0;
+  /// The text of the failure that the thread has just had.
+  virtual std::string takeError(int result) const = 0;
   Status check(int result, const char *call) const {
     return result == 0 ? Status() : makeDriverError(result, call);
   }
 
-  /// Device::time, with the device already current.
-  Result<std::vector<double>>
-  timeOnCurrentDevice(const std::function<Status(void *)> &enqueue,
-                      int samples) const;
-
-  /// Loads code. If some stream is being captured, the driver would otherwise
-  /// take the allocations for a mistake and fail the capture.
-  int callOutsideCapture(const std::function<int()> &call) const;
-
 private:
   Status makeDriverError(int result, const char *call) const;
 
+  bool replaysGraphs = false;
 #define DNNRT_DECLARE_MEMBER(member, hip, cuda, ...)                           \
   DNNRT_DECLARE(member, __VA_ARGS__)
   DNNRT_STREAM_FUNCTIONS(DNNRT_DECLARE_MEMBER)

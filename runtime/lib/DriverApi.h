@@ -14,6 +14,8 @@
 #define DNNRT_HIP_FUNCTIONS(X)                                                 \
   X(hipInit, int(unsigned))                                                    \
   X(hipGetErrorString, const char *(int))                                      \
+  X(hipGetLastError, int())                                                    \
+  X(hipRuntimeGetVersion, int(int *))                                          \
   X(hipGetDeviceCount, int(int *))                                             \
   X(hipGetDevice, int(int *))                                                  \
   X(hipSetDevice, int(int))                                                    \
@@ -100,6 +102,8 @@ constexpr int captureModeRelaxed = 2;
 
 namespace hip {
 constexpr int memcpyHostToDevice = 1, memcpyDeviceToHost = 2;
+/// As hipRuntimeGetVersion gives it.
+constexpr int version6 = 60'000'000;
 
 /// Byte offsets in hipDeviceProp_t, whose first member is the name.
 struct PropertyLayout {

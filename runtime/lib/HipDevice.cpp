@@ -1,41 +1,15 @@
 // A device behind HIP's module API, which the emulator also provides.
 
 #include "Driver.h"
+#include "DriverLibrary.h"
 #include "Support.h"
 
 #include <cstdlib>
 #include <cstring>
-#include <link.h>
+#include <elf.h>
 
 namespace dnn::rt {
 namespace {
-
-/// PyTorch carries its own HIP, and a second copy would not know its streams.
-std::string findLoadedHip() {
-  std::string path;
-  dl_iterate_phdr(
-      [](dl_phdr_info *object, size_t, void *result) {
-        const char *slash = std::strrchr(object->dlpi_name, '/');
-        if (!slash || !std::string_view(slash).starts_with("/libamdhip64"))
-          return 0;
-        *static_cast<std::string *>(result) = object->dlpi_name;
-        return 1;
-      },
-      &path);
-  return path;
-}
-
-Result<void *> openHipLibrary(std::string name) {
-  if (name.empty())
-    name = getEnvironment("DNN_HIP_LIBRARY");
-  if (name.empty())
-    name = findLoadedHip();
-  if (!name.empty())
-    return openDriverLibrary("HIP", {name});
-  return openDriverLibrary("HIP", {"libamdhip64.so.7", "libamdhip64.so.6",
-                                   "libamdhip64.so.5",
-                                   "/opt/rocm/lib/libamdhip64.so"});
-}
 
 /// As HIP reads its own setting, which is on by default.
 bool isInWgpMode() {
@@ -57,15 +31,15 @@ public:
   }
 
   Result<void *> allocate(size_t bytes) override {
-    Current current(*this);
+    OutsideCapture scope(*this);
     void *pointer = nullptr;
     if (int result = hipMalloc(&pointer, std::max<size_t>(bytes, 1)))
       return check(result, concat("hipMalloc of ", bytes, " bytes").c_str());
     return pointer;
   }
   void deallocate(void *pointer) override {
-    Current current(*this);
-    hipFree(pointer);
+    OutsideCapture scope(*this);
+    (void)check(hipFree(pointer), "hipFree");
   }
   Status copyToDevice(void *to, const void *from, size_t bytes) override {
     Current current(*this);
@@ -89,31 +63,28 @@ public:
   Result<void *> loadModule(const CodeObject &code) override {
     if (code.format != CodeObject::Format::Hsaco)
       return invalid("HIP cannot load CUDA code");
-    Current current(*this);
-    // HIP does not promise to copy the image, so it lives as long as the
-    // module.
+    OutsideCapture scope(*this);
     auto module = std::make_unique<Module>(Module{code.bytes});
-    DNNRT_TRY(check(callOutsideCapture([&] {
-                      return hipModuleLoadData(&module->handle,
-                                               module->image.data());
-                    }),
-                    "hipModuleLoadData"));
-    return module.release();
+    Status status =
+        check(hipModuleLoadData(&module->handle, module->image.data()),
+              "hipModuleLoadData");
+    if (status.ok())
+      return module.release();
+    return makeError(status.code(), status.message(),
+                     adviseOnVersion(code.bytes));
   }
   void unloadModule(void *module) override {
-    Current current(*this);
+    OutsideCapture scope(*this);
     std::unique_ptr<Module> owned(static_cast<Module *>(module));
-    hipModuleUnload(owned->handle);
+    (void)check(hipModuleUnload(owned->handle), "hipModuleUnload");
   }
   Result<void *> getFunction(void *module, const std::string &name,
                              uint32_t) override {
-    Current current(*this);
+    OutsideCapture scope(*this);
     void *function = nullptr;
-    DNNRT_TRY(check(callOutsideCapture([&] {
-                      return hipModuleGetFunction(
-                          &function, static_cast<Module *>(module)->handle,
-                          name.c_str());
-                    }),
+    DNNRT_TRY(check(hipModuleGetFunction(&function,
+                                         static_cast<Module *>(module)->handle,
+                                         name.c_str()),
                     "hipModuleGetFunction"));
     return function;
   }
@@ -133,48 +104,48 @@ public:
                          void *) override {
     return invalid("HIP has no tensor maps");
   }
-  Result<std::vector<double>> time(const std::function<Status(void *)> &enqueue,
-                                   int samples) override {
-    Current current(*this);
-    return timeOnCurrentDevice(enqueue, samples);
-  }
 
 private:
   struct Module {
+    /// Kept, since HIP does not promise to copy it.
     std::string image;
     void *handle = nullptr;
   };
 
-  /// Makes the device the thread's current one for a scope.
-  class Current {
-  public:
-    explicit Current(const HipDevice &device) : device(device) {
-      if (device.hipGetDevice(&previous) != 0 ||
-          previous == device.info.ordinal)
-        previous = -1;
-      else
-        device.hipSetDevice(device.info.ordinal);
-    }
-    ~Current() {
-      if (previous >= 0)
-        device.hipSetDevice(previous);
-    }
+  std::optional<int> enter() const override {
+    int previous = 0;
+    if (hipGetDevice(&previous) != 0 || previous == info.ordinal)
+      return std::nullopt;
+    hipSetDevice(info.ordinal);
+    return previous;
+  }
+  void leave(int previous) const override { hipSetDevice(previous); }
 
-  private:
-    const HipDevice &device;
-    int previous = -1;
-  };
-
-  std::string describeError(int result) const override {
+  std::string takeError(int result) const override {
     const char *text = hipGetErrorString(result);
-    return text ? text : "unknown error";
+    std::string message = text ? text : "unknown error";
+    // HIP 7 keeps the error until it is read, and the caller would take it for
+    // that of its own next launch.
+    hipGetLastError();
+    return message;
+  }
+
+  /// HIP's error does not tell when a code object is too new for it.
+  std::string adviseOnVersion(std::string_view image) const {
+    int surelyRead = version < hip::version6 ? 4 : 5;
+    if (info.emulated || image.size() < EI_NIDENT || !image.starts_with(ELFMAG))
+      return "";
+    int given = image[EI_ABIVERSION] + 2;
+    if (given <= surelyRead)
+      return "";
+    return concat("; this HIP may not read code objects of version ", given,
+                  ", so try compiling with --code-object-version ", surelyRead);
   }
 
   Status initialize(int ordinal, const std::string &target) {
     DNNRT_HIP_FUNCTIONS(DNNRT_RESOLVE)
     info.backend = Backend::Hip;
     info.emulated = findSymbol("dnnemu_version") != nullptr;
-    resolveStreamFunctions();
 
     if (!target.empty()) {
       int (*selectTarget)(const char *, int *) = nullptr;
@@ -187,7 +158,7 @@ private:
       result = hipGetDeviceCount(&count);
     if (result != 0)
       return makeError(ErrorCode::NoDevice,
-                       "HIP finds no usable AMD GPU: ", describeError(result),
+                       "HIP finds no usable AMD GPU: ", takeError(result),
                        " (error ", result, ")");
     if (ordinal == -1 && count > 0)
       DNNRT_TRY(check(hipGetDevice(&ordinal), "hipGetDevice"));
@@ -195,6 +166,10 @@ private:
       return makeError(ErrorCode::NoDevice, "there is no HIP device ", ordinal,
                        "; HIP finds ", count);
     info.ordinal = ordinal;
+    DNNRT_TRY(check(hipRuntimeGetVersion(&version), "hipRuntimeGetVersion"));
+    // HIP 5.2 runs a module's kernel at once even if its stream is being
+    // captured, so a graph of it would be empty and take no time.
+    resolveStreamFunctions(/*graphs=*/version >= hip::version6);
     return readProperties();
   }
 
@@ -223,6 +198,7 @@ private:
   }
 
   DNNRT_HIP_FUNCTIONS(DNNRT_DECLARE)
+  int version = 0;
 };
 
 } // namespace

@@ -127,6 +127,8 @@ static Result<int> run(const RunOptions &options) {
               info.emulated ? ", emulated" : "");
   if (options.time && info.emulated)
     std::fputs("dnn-run: warning: an emulated device is not timed\n", stderr);
+  if (options.time && !info.timingCaveat.empty())
+    std::fprintf(stderr, "dnn-run: warning: %s\n", info.timingCaveat.c_str());
 
   std::vector<std::string_view> names;
   std::map<std::string_view, std::vector<size_t>> variants;

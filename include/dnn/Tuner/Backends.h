@@ -11,6 +11,8 @@ namespace dnn::tuner {
 struct Gpu {
   std::string name;
   unsigned cuCount = 0;
+  /// As in rt::DeviceInfo.
+  std::string timingCaveat;
 };
 
 /// The real GPU that runs code for `target`, or why there is none. It asks in

@@ -118,6 +118,8 @@ private:
       if (!target->isAMD() && ptxasVersion().empty())
         reportWarning("ptxas was not found, so the driver compiles the "
                       "candidates, one at a time");
+      if (!gpu->timingCaveat.empty())
+        reportWarning(gpu->timingCaveat);
       target->computeUnits = gpu->cuCount;
       options.device = gpu->name;
       options.runSeconds = timeout.value_or(options.runSeconds);

@@ -25,6 +25,8 @@ struct DeviceInfo {
   int64_t memoryBytes = 0;
   /// The driver library is an emulator, whose times mean nothing.
   bool emulated = false;
+  /// Why times are less exact than usual, for tools to pass on; or empty.
+  std::string timingCaveat;
 };
 
 /// A tensor map's parameters, with its expressions evaluated.
@@ -41,7 +43,8 @@ public:
   virtual ~Device() = default;
 
   /// With no `library`: DNN_HIP_LIBRARY, else the libamdhip64 that the process
-  /// has, else the newest installed. An ordinal of -1 is the thread's device.
+  /// has, else ROCM_PATH's, else the newest installed. An ordinal of -1 is the
+  /// thread's device.
   static Result<std::unique_ptr<Device>>
   openHip(int ordinal = -1, const std::string &library = "");
   /// With no `library`: DNN_CUDA_LIBRARY, else libcuda. Binds to the thread's

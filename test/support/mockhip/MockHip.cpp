@@ -43,6 +43,8 @@ char takeFate() {
 extern "C" {
 
 int hipInit(unsigned flags) { return forward(__func__, flags); }
+int hipGetLastError() { return forward(__func__); }
+int hipRuntimeGetVersion(int *version) { return forward(__func__, version); }
 int hipGetDeviceCount(int *count) { return forward(__func__, count); }
 int hipGetDevice(int *device) { return forward(__func__, device); }
 int hipSetDevice(int device) { return forward(__func__, device); }

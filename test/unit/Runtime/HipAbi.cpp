@@ -21,6 +21,8 @@ static_assert(captureModeRelaxed == hipStreamCaptureModeRelaxed);
 static_assert(hip::memcpyHostToDevice == hipMemcpyHostToDevice);
 static_assert(hip::memcpyDeviceToHost == hipMemcpyDeviceToHost);
 
+static_assert((HIP_VERSION >= hip::version6) == (HIP_VERSION_MAJOR >= 6));
+
 constexpr hip::PropertyLayout layout =
     HIP_VERSION_MAJOR >= 6 ? hip::properties6 : hip::properties5;
 static_assert(sizeof(hipDeviceProp_t) <= hip::propertyBufferBytes);

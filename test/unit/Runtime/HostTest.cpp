@@ -83,13 +83,6 @@ TEST(HostTensor, MapsHugeTensorsLazilyAndRefusesImpossibleOnes) {
               HasSubstr("above 2^48 elements"));
 }
 
-TEST(Device, CountsRdnaComputeUnitsInEitherMode) {
-  setenv("GPU_ENABLE_WGP_MODE", "0", 1);
-  EXPECT_EQ((*Device::openHip(1, DNN_MOCK))->getInfo().cuCount, 48);
-  unsetenv("GPU_ENABLE_WGP_MODE");
-  EXPECT_EQ((*Device::openHip(1, DNN_MOCK))->getInfo().cuCount, 96);
-}
-
 class RunnerTest : public testing::Test {
 protected:
   void SetUp() override { resetMockDriver(); }

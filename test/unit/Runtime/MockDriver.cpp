@@ -15,7 +15,7 @@ namespace {
 
 std::optional<test::MockDriver> state(std::in_place);
 int contexts[2];
-thread_local int hipDevice = 0, contextDepth = 0;
+thread_local int hipDevice = 0, hipError = 0, contextDepth = 0, captureMode = 0;
 thread_local int *contextStack[4];
 thread_local double clockUs = 0;
 /// The kernels' time, while a stream is being captured.
@@ -40,11 +40,19 @@ std::string list(const T *values, size_t count) {
   return text;
 }
 
+void noteUnsafeCall() {
+  using Capture = test::MockDriver::Capture;
+  if (state->capture == Capture::Open && captureMode != captureModeRelaxed)
+    state->capture = Capture::Ruined;
+}
+
 int allocate(void **pointer, size_t bytes) {
+  noteUnsafeCall();
   return bytes >> 40 || posix_memalign(pointer, 256, bytes) ? 2 : 0;
 }
 
 int load(void **module, const void *image, int device) {
+  noteUnsafeCall();
   state->loads.fetch_add(1, std::memory_order_relaxed);
   *module = const_cast<void *>(image);
   return record("load ", static_cast<const char *>(image), " on ", device);
@@ -52,6 +60,7 @@ int load(void **module, const void *image, int device) {
 
 /// An image is the text of its kernels' names.
 int findFunction(void **function, void *module, const char *name) {
+  noteUnsafeCall();
   *function = std::strstr(static_cast<char *>(module), name);
   return *function ? 0 : 500;
 }
@@ -107,6 +116,8 @@ MockDriver &getMockDriver() { return *state; }
 void resetMockDriver() { state.emplace(); }
 int getMockHipDevice() { return hipDevice; }
 int getMockContextDepth() { return contextDepth; }
+int getMockHipError() { return hipError; }
+int getMockCaptureMode() { return captureMode; }
 } // namespace dnn::rt::test
 
 extern "C" {
@@ -118,6 +129,10 @@ DNNRT_CUDA_FUNCTIONS(DNN_DECLARE)
 
 int hipInit(unsigned) { return 0; }
 const char *hipGetErrorString(int) { return "mock error"; }
+int hipGetLastError() { return std::exchange(hipError, 0); }
+int hipRuntimeGetVersion(int *version) {
+  return give(version, state->hipVersion);
+}
 int hipGetDeviceCount(int *count) { return give(count, 2); }
 int hipGetDevice(int *device) { return give(device, hipDevice); }
 int hipSetDevice(int device) { return give(&hipDevice, device); }
@@ -129,8 +144,14 @@ int hipGetDevicePropertiesR0600(char *properties, int device) {
   return copy(properties + 388, &processors, 4);
 }
 int hipDeviceSynchronize() { return record("synchronize"); }
-int hipMalloc(void **pointer, size_t bytes) { return allocate(pointer, bytes); }
-int hipFree(void *pointer) { return release(pointer); }
+int hipMalloc(void **pointer, size_t bytes) {
+  int result = allocate(pointer, bytes);
+  return result ? hipError = result : 0;
+}
+int hipFree(void *pointer) {
+  noteUnsafeCall();
+  return release(pointer);
+}
 int hipMemcpy(void *to, const void *from, size_t bytes, int) {
   return copy(to, from, bytes);
 }
@@ -138,16 +159,29 @@ int hipMemsetAsync(void *to, int byte, size_t bytes, void *stream) {
   return fill(to, byte, bytes, stream);
 }
 int hipModuleLoadData(void **module, const void *image) {
+  if (std::string_view(static_cast<const char *>(image)).starts_with("\177ELF"))
+    return hipError = 303;
   return load(module, image, hipDevice);
 }
-int hipModuleUnload(void *) { return ++state->unloads < 0; }
+int hipModuleUnload(void *) {
+  noteUnsafeCall();
+  ++state->unloads;
+  return 0;
+}
 int hipModuleGetFunction(void **function, void *module, const char *name) {
   return findFunction(function, module, name);
 }
 int hipModuleLaunchKernel(void *, unsigned gx, unsigned gy, unsigned gz,
                           unsigned bx, unsigned by, unsigned bz,
                           unsigned shared, void *stream, void **args, void **) {
-  return launch({{gx, gy, gz}, {bx, by, bz}, shared, stream}, args, hipDevice);
+  // As in HIP 5.2, which does not capture this call.
+  double *capture = state->hipVersion < hip::version6
+                        ? std::exchange(captured, nullptr)
+                        : captured;
+  int result =
+      launch({{gx, gy, gz}, {bx, by, bz}, shared, stream}, args, hipDevice);
+  captured = capture;
+  return result;
 }
 
 int cuInit(unsigned) { return 0; }
@@ -181,7 +215,7 @@ int cuCtxSynchronize() { return record("synchronize"); }
 int cuMemAlloc_v2(uint64_t *address, size_t bytes) {
   return allocate(reinterpret_cast<void **>(address), bytes);
 }
-int cuMemFree_v2(uint64_t address) { return release((void *)address); }
+int cuMemFree_v2(uint64_t address) { return hipFree((void *)address); }
 int cuMemcpyHtoD_v2(uint64_t to, const void *from, size_t bytes) {
   return copy((void *)to, from, bytes);
 }
@@ -256,6 +290,9 @@ int cuStreamBeginCapture_v2(void *stream, int) {
 int cuStreamEndCapture(void *, void **graph) {
   return makeTime(graph, *std::exchange(captured, nullptr));
 }
+int cuThreadExchangeStreamCaptureMode(int *mode) {
+  return give(mode, std::exchange(captureMode, *mode));
+}
 int cuGraphInstantiateWithFlags(void **executable, void *graph,
                                 unsigned long long) {
   return makeTime(executable, getTime(graph));
@@ -265,4 +302,8 @@ int cuGraphLaunch(void *executable, void *) {
 }
 int cuGraphExecDestroy(void *executable) { return release(executable); }
 int cuGraphDestroy(void *graph) { return release(graph); }
+
+#define DNN_ALIAS(member, hip, cuda, ...)                                      \
+  [[gnu::alias(#cuda)]] std::type_identity_t<__VA_ARGS__> hip;
+DNNRT_STREAM_FUNCTIONS(DNN_ALIAS)
 }

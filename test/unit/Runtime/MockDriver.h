@@ -18,7 +18,10 @@ struct MockDriver {
   /// Stands in for every kernel.
   std::function<void(void **args)> kernel;
   std::atomic<int> loads, unloads, launches;
-  int cudaVersion = 13000;
+  int cudaVersion = 13000, hipVersion = 70'100'000;
+  /// While some stream is being captured, allocating and freeing ruin that,
+  /// unless the thread's capture mode is the relaxed one.
+  enum class Capture { None, Open, Ruined } capture = Capture::None;
   /// How far the clock of events moves.
   double kernelUs = 3, replayUs = 5;
 };
@@ -29,6 +32,9 @@ void resetMockDriver();
 /// The thread's current HIP device, and the depth of its CUDA context stack.
 int getMockHipDevice();
 int getMockContextDepth();
+/// What hipGetLastError would give, and the thread's capture mode.
+int getMockHipError();
+int getMockCaptureMode();
 
 } // namespace dnn::rt::test
 
