@@ -28,6 +28,13 @@ def has_same_bits(a: torch.Tensor, b: torch.Tensor) -> bool:
     return torch.equal(_bits(a), _bits(b))
 
 
+def relative_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    """Give the norm of the difference over the norm of `expected`."""
+    difference = actual.reshape(expected.shape) - expected
+    norm = torch.linalg.vector_norm
+    return float(f"{norm(difference) / norm(expected):.3g}")
+
+
 def check_output(
     name: str,
     actual: torch.Tensor,

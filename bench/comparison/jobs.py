@@ -42,6 +42,9 @@ class Result:
     compiled_us: float | None = None
     floor_us: float | None = None
     worst_error: float | None = None
+    # f32 can be multiplied in several ways, so each side's accuracy is kept.
+    ours_f32_error: float | None = None
+    eager_f32_error: float | None = None
     """The largest error of an element, as a fraction of its bound."""
     error: str = ""
     note: str = ""

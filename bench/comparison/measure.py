@@ -11,7 +11,7 @@ import torch
 import dnngen
 from dnngen.torch.types import TORCH_TYPES
 
-from .checks import check_output, has_same_bits, poison
+from .checks import check_output, has_same_bits, poison, relative_error
 from .operators import make_operator
 from .timing import Timer
 
@@ -147,6 +147,11 @@ class Session:
             first = {name: output.clone() for name, output in run_afresh().items()}
             second = run_afresh()
             expected = operator.reference(tensors | before)
+            if result.is_contraction and operator.dtype == torch.float32:
+                name = next(iter(first))
+                peer = operator.compute(tensors | before)[name]
+                result.ours_f32_error = relative_error(first[name], expected[name])
+                result.eager_f32_error = relative_error(peer, expected[name])
             result.worst_error = max(
                 check_output(name, output, expected.pop(name), operator.tolerance)
                 for name, output in first.items()

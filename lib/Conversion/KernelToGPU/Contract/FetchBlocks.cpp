@@ -177,7 +177,7 @@ static FetchBlock measure(Tiling tiling, Side side, int rows, int depth,
                                : storeBytes / 4.0 * (3 - c.stagedBytes()));
   }
   if (c.pieces > 1)
-    block.instructions += rows * depth * kCuttingInstructions;
+    block.instructions += rows * depth * cuttingInstructions(c.target);
   else if (factor.type != factor.stagedType)
     block.instructions += rows * depth * (bytesOf(factor.type) == 1 ? 8 : 1);
   block.instructions += cost.instructions + masked / 2.0;

@@ -12,9 +12,9 @@ namespace dnn::contract {
 ///
 ///     a * b = (a0 + a1 + a2) * (b0 + b1 + b2)
 ///
-/// The product of pieces i and j is under 2^(1 - 8 (i + j)) of the whole. The
-/// three with i + j > 2 are left out, which on average costs as much as
-/// rounding a * b to f32 would. The other six are exact.
+/// Of the nine products, the three with i + j > 2 are left out. They are under
+/// 2^-21 of the whole, and on average as much as rounding a * b to f32 would
+/// lose. The other six are exact.
 inline constexpr int kPieces = 3;
 
 /// The rows' and the columns' piece of each product. Matrix units may truncate
@@ -24,12 +24,14 @@ inline constexpr std::array<int, 2> kPieceProducts[] = {{2, 0}, {0, 2}, {1, 1},
                                                         {1, 0}, {0, 1}, {0, 0}};
 
 /// What cutIntoPieces() costs for each element.
-inline constexpr double kCuttingInstructions = 8.5;
+double cuttingInstructions(const Target &target);
 
 /// The same contraction with its factors in pieces, if it can have them.
 std::optional<Contraction> inPieces(Contraction c);
 
-/// Gives the bf16 pieces of an f32 scalar or vector.
+/// Gives the bf16 pieces of an f32 scalar or vector. They are cut toward zero,
+/// so all have one sign, and only the last can be infinite. That one meets only
+/// the other factor's first, so infinities multiply as IEEE 754 says.
 Values cutIntoPieces(KernelBuilder &b, Value whole);
 
 } // namespace dnn::contract
