@@ -38,6 +38,32 @@ static Value resize(KernelBuilder &b, Value value, Type type, bool isSigned) {
 /// or uniform, forms a partial sum of its own.
 static int rank(int depth, bool uniform) { return 2 * depth + !uniform; }
 
+/// Divides a value in [0, most] by a constant that is no power of two.
+///
+/// LLVM's own sequence may end in a mul.hi. ptxas 13.0 fuses that with a
+/// following addition, and has then taken two of them with different addends
+/// for equal. So this one always ends in a shift.
+static Value divideOnNvidia(KernelBuilder &b, Value value, uint64_t most,
+                            uint64_t divisor) {
+  Type i32 = value.getType();
+  auto reciprocal = [&](int shift) {
+    return llvm::divideCeil(uint64_t(1) << shift, divisor);
+  };
+  for (int shift = 1; shift < 32 && most * reciprocal(shift) <= UINT32_MAX;
+       ++shift)
+    if (uint64_t error = reciprocal(shift) * divisor - (uint64_t(1) << shift);
+        (error * most) >> shift == 0)
+      return b.make("arith.shrui", i32,
+                    {b.make("arith.muli", i32,
+                            {value, b.integer(i32, reciprocal(shift))}),
+                     b.integer(i32, shift)});
+  // The error is under the divisor, so this is exact below 2^31.
+  int shift = llvm::Log2_64(divisor);
+  Value high = b.intrinsic("llvm.nvvm.mulhi.ui", i32,
+                           {value, b.integer(i32, reciprocal(32 + shift))});
+  return b.make("arith.shrui", i32, {high, b.integer(i32, shift)});
+}
+
 Value KernelBuilder::materialize(const Atom &atom) {
   if (atom.kind == Atom::Variable)
     return state->variables.at(&atom);
@@ -47,7 +73,17 @@ Value KernelBuilder::materialize(const Atom &atom) {
       "",           "arith.divui", "arith.remui", "arith.muli",
       "arith.xori", "arith.minsi", "arith.maxsi"};
   Value lhs = materialize(atom.lhs, wide), rhs = materialize(atom.rhs, wide);
-  return make(names[atom.kind], lhs.getType(), {lhs, rhs});
+  Type type = lhs.getType();
+  if ((atom.kind != Atom::Div && atom.kind != Atom::Mod) || wide ||
+      target.isAMD() || !atom.rhs.isConstant() ||
+      llvm::isPowerOf2_64(atom.rhs.constant()))
+    return make(names[atom.kind], type, {lhs, rhs});
+  Value quotient =
+      divideOnNvidia(*this, lhs, atom.lhs.max(), atom.rhs.constant());
+  if (atom.kind == Atom::Div)
+    return quotient;
+  return make("arith.subi", type,
+              {lhs, make("arith.muli", type, {quotient, rhs})});
 }
 
 Value KernelBuilder::materialize(const Index &index, bool wide) {
