@@ -77,6 +77,8 @@ public:
           awaitCopies(inFlight);
           copy(turn * stages + i + ahead, stageAt(i + ahead));
           sums = multiplyStage(sums, stageAt(i));
+          // Products that sank into the next step would hold their inputs.
+          b.intrinsic("llvm.amdgcn.sched.barrier", nullptr, b.i32(0));
         }
         return sums;
       });
