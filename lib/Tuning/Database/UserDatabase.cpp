@@ -149,6 +149,8 @@ bool UserDatabase::isSqliteFile(StringRef path) {
     return false;
   if (status.getSize() < magic.size())
     return status.getSize() == 0;
+  // Closing a file drops every lock that this process has on it, SQLite's too,
+  // so no thread may be inside a transaction on it now.
   auto start = llvm::MemoryBuffer::getFileSlice(path, magic.size(), 0);
   return start && (*start)->getBuffer() == magic;
 }
