@@ -42,10 +42,10 @@ class Result:
     compiled_us: float | None = None
     floor_us: float | None = None
     worst_error: float | None = None
-    # f32 can be multiplied in several ways, so each side's accuracy is kept.
+    """The largest error of an element, as a fraction of its bound."""
     ours_f32_error: float | None = None
     eager_f32_error: float | None = None
-    """The largest error of an element, as a fraction of its bound."""
+    """Each side's relative error in an f32 contraction, whose methods differ."""
     error: str = ""
     note: str = ""
 

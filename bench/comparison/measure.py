@@ -38,7 +38,7 @@ def _compile(operator: Operator, tensors: Tensors) -> Callable[[], object]:
     return functools.partial(torch.compile(operator.compute, dynamic=False), tensors)
 
 
-class Session:
+class Measurer:
     """The device, the bundle and the measured rates of one process."""
 
     def __init__(self, settings: Settings) -> None:

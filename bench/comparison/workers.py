@@ -38,29 +38,29 @@ def _start(target: Callable[..., None], *args: object) -> BaseProcess:
 
 
 def _serve(settings: Settings, connection: Connection) -> None:
-    from .measure import Session  # noqa: PLC0415 (only workers load PyTorch)
+    from .measure import Measurer  # noqa: PLC0415 (only workers load PyTorch)
 
     try:
-        session = Session(settings)
+        measurer = Measurer(settings)
     except RuntimeError as error:
         connection.send(Error(str(error)))
         return
-    device = session.device
-    connection.send(DeviceReport(device.target, device.emulated, session.describe()))
+    device = measurer.device
+    connection.send(DeviceReport(device.target, device.emulated, measurer.describe()))
     with contextlib.suppress(EOFError):
         while True:
-            result = session.measure(connection.recv())
-            connection.send((result, session.is_healthy()))
+            result = measurer.measure(connection.recv())
+            connection.send((result, measurer.is_healthy()))
 
 
 def _warm_up(settings: Settings, jobs: list[Result]) -> None:
-    from .measure import Session  # noqa: PLC0415 (only workers load PyTorch)
+    from .measure import Measurer  # noqa: PLC0415 (only workers load PyTorch)
 
-    session = Session(dataclasses.replace(settings, time_ours=False))
+    measurer = Measurer(dataclasses.replace(settings, time_ours=False))
     for job in jobs:
         # The measuring process meets the same failure, and reports it.
         with contextlib.suppress(Exception):
-            session.warm_torch_compile(job)
+            measurer.warm_torch_compile(job)
     os._exit(0)
 
 

@@ -19,40 +19,21 @@ Access dnn::access(kernel::ViewAttr view, ArrayRef<Index> loops) {
   return result;
 }
 
-Run dnn::runAlong(kernel::ViewAttr view, ArrayRef<int64_t> extents,
-                  unsigned loop, int maxWidth) {
+bool dnn::hasVectors(kernel::ViewAttr view, ArrayRef<int64_t> extents,
+                     unsigned loop, int width) {
+  if (extents[loop] % width)
+    return false;
   IndexContext context;
   SmallVector<Index> point;
   for (int64_t extent : extents)
     point.push_back(context.variable(0, extent - 1));
-
-  Run run{0};
-  Index position = point[loop], offset = access(view, point).offset;
-  for (auto [atom, factor] : offset.terms()) {
-    if (Index(*atom) == position && run.stride == 0)
-      run.stride = factor;
-    else if (Index(*atom).uses(position))
-      run.stride = -1;
+  point[loop] = context.variable(0, extents[loop] / width - 1) * width;
+  Access first = access(view, point);
+  for (int i = 1; i < width; ++i) {
+    point[loop] += 1;
+    Access next = access(view, point);
+    if (next.offset != first.offset + i || next.valid != first.valid)
+      return false;
   }
-
-  for (int width = 2; width <= maxWidth && extents[loop] % width == 0;
-       width *= 2) {
-    Index start = context.variable(0, extents[loop] / width - 1) * width;
-    point[loop] = start;
-    Access first = access(view, point);
-    bool whole = run.whole * 2 == width;
-    for (int i = 1; i < width; ++i) {
-      point[loop] = start + i;
-      Access next = access(view, point);
-      if (next.offset != first.offset + i)
-        return run;
-      whole &= next.valid == first.valid;
-    }
-    run.adjacent = width;
-    if (whole)
-      run.whole = width;
-    if (whole && first.offset.isMultipleOf(width))
-      run.aligned = width;
-  }
-  return run;
+  return first.offset.isMultipleOf(width);
 }

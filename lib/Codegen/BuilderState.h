@@ -9,6 +9,10 @@
 
 namespace dnn {
 
+inline bool isFp8(Type type) {
+  return isa<FloatType>(type) && type.getIntOrFloatBitWidth() == 8;
+}
+
 struct KernelBuilder::State {
   /// Values that one region has computed, for it and the regions within it.
   struct Known {

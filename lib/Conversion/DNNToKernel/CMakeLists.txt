@@ -3,8 +3,10 @@ dnn_tablegen(DNNToKernelGen Conversion/DNNToKernel/Passes.td
 
 dnn_add_library(DNNToKernel
   SOURCES
+    ContractBuilder.cpp
     Contractions.cpp
     DNNToKernel.cpp
+    Lrn.cpp
     PlanWorkspace.cpp
     Pooling.cpp
     ReduceBuilder.cpp

@@ -1,9 +1,7 @@
 // Rewrites convolutions in every direction, and GEMM, into kernel.contract.
 
-#include "dnn/Conversion/DNNToKernel/Unit.h"
+#include "ContractBuilder.h"
 #include "dnn/Dialect/DNN/DNNOps.h"
-#include "dnn/Dialect/Kernel/KernelOps.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/bit.h"
 
 #include <numeric>
@@ -14,116 +12,6 @@ namespace {
 
 /// Fewer channels than this leave most of a matrix instruction idle.
 constexpr int64_t kFewChannels = 16;
-
-/// How the loops index one tensor.
-struct Indexing {
-  struct Axis {
-    Axis(AffineExpr index) : index(index) {}
-    Axis(AffineExpr block, int64_t blockSize, AffineExpr index)
-        : block(block), blockSize(blockSize), index(index) {}
-
-    /// If not null, the axis is cut into blocks, and `index` is within one.
-    AffineExpr block;
-    int64_t blockSize = 0;
-    AffineExpr index;
-  };
-
-  SmallVector<Axis, 5> axes;
-  /// If not null, only the points where it is 0 are in bounds.
-  AffineExpr mask;
-};
-
-/// Collects loops, and then builds the form.
-class ContractBuilder {
-public:
-  ContractBuilder(OpBuilder &builder, const Unit &unit)
-      : builder(builder), unit(unit) {}
-
-  AffineExpr addLoop(char role, int64_t extent) {
-    if (ShapedType::isDynamic(extent)) {
-      openLoop = extents.size();
-      extent = unit.maxBatch;
-    }
-    roles.push_back(role);
-    extents.push_back(extent);
-    return builder.getAffineDimExpr(extents.size() - 1);
-  }
-
-  AffineExpr getZero() { return builder.getAffineConstantExpr(0); }
-
-  /// The sum goes to the first of `results`, and zero to any others.
-  void build(const TensorBuffer &lhs, const Indexing &lhsIndexing,
-             const TensorBuffer &rhs, const Indexing &rhsIndexing,
-             ArrayRef<Indexing> results, Type accType, bool tf32) {
-    SmallVector<kernel::ViewAttr> views = {makeView(lhs, lhsIndexing),
-                                           makeView(rhs, rhsIndexing)};
-    auto addBuffers = [&](ArrayRef<TensorBuffer> buffers, bool read) {
-      SmallVector<Value> memrefs;
-      for (const Indexing &result : results)
-        for (const TensorBuffer &buffer : buffers) {
-          memrefs.push_back(buffer.memref);
-          views.push_back(makeView(buffer, result, /*unbounded=*/read));
-        }
-      return memrefs;
-    };
-    SmallVector<Value> inputs = addBuffers(unit.epilogueInputs, true);
-    SmallVector<Value> outputs = addBuffers(unit.outputs, false);
-    auto form = kernel::ContractOp::create(builder, unit.getLoc(), lhs.memref,
-                                           rhs.memref, inputs, outputs, roles,
-                                           extents, views, accType);
-    form.setTf32(tf32);
-    unit.finish(form, openLoop);
-
-    Block &block = form.getEpilogue().front();
-    OpBuilder inner = OpBuilder::atBlockEnd(&block);
-    SmallVector<Value> yielded;
-    size_t count = unit.epilogueInputs.size();
-    for (size_t i = 0; i < results.size(); ++i) {
-      Value sum = block.getArgument(0);
-      if (i)
-        sum = arith::ConstantOp::create(inner, unit.getLoc(),
-                                        inner.getZeroAttr(accType));
-      llvm::append_range(yielded, unit.emitEpilogue(inner, sum,
-                                                    block.getArguments().slice(
-                                                        1 + i * count, count)));
-    }
-    kernel::YieldOp::create(inner, unit.getLoc(), yielded);
-  }
-
-private:
-  /// With `unbounded`, broadcast axes are left out, so that all rows share one
-  /// load of a bias.
-  kernel::ViewAttr makeView(const TensorBuffer &buffer,
-                            const Indexing &indexing,
-                            bool unbounded = false) const {
-    SmallVector<AffineExpr> coordinates;
-    SmallVector<int64_t> sizes, strides;
-    auto add = [&](AffineExpr coordinate, int64_t size, int64_t stride) {
-      coordinates.push_back(coordinate);
-      sizes.push_back(size);
-      strides.push_back(stride);
-    };
-    for (auto [axis, extent, stride] :
-         llvm::zip_equal(indexing.axes, buffer.shape, buffer.strides)) {
-      if (unbounded && stride == 0)
-        continue;
-      if (axis.block)
-        add(axis.block, extent / axis.blockSize, stride * axis.blockSize);
-      add(axis.index, axis.block ? axis.blockSize : extent, stride);
-    }
-    if (indexing.mask)
-      add(indexing.mask, 1, 0);
-    return kernel::ViewAttr::get(
-        AffineMap::get(extents.size(), 0, coordinates, builder.getContext()),
-        sizes, strides, buffer.offset);
-  }
-
-  OpBuilder &builder;
-  const Unit &unit;
-  std::string roles;
-  SmallVector<int64_t> extents;
-  std::optional<unsigned> openLoop;
-};
 
 /// How many groups share one product, as blocks on its diagonal.
 int64_t chooseGroupsPerPack(const ConvProblem &conv, int64_t packedChannels) {

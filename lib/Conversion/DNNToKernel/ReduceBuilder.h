@@ -115,6 +115,8 @@ struct CoveringWindow {
 
 void rewritePool(OpBuilder &builder, const Unit &unit, PoolOp op);
 void rewritePool(OpBuilder &builder, const Unit &unit, PoolBackwardOp op);
+void rewriteLrn(OpBuilder &builder, const Unit &unit, LrnOp op);
+void rewriteLrn(OpBuilder &builder, const Unit &unit, LrnBackwardOp op);
 void rewriteSmallGroups(OpBuilder &builder, const Unit &unit,
                         const ConvProblem &conv);
 

@@ -1,4 +1,4 @@
-// Rewrites reductions, losses, LRN and elementwise units into the reduce form.
+// Rewrites reductions, losses and elementwise units into the reduce form.
 
 #include "ReduceBuilder.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -183,113 +183,6 @@ static void rewrite(OpBuilder &builder, const Unit &unit, LossBackwardOp op) {
   });
 }
 
-namespace {
-
-/// The window and the constants of a local response normalisation.
-struct Lrn {
-  template <typename Op>
-  explicit Lrn(Op op)
-      : size(op.getSize()), alpha(op.getAlpha().convertToDouble()),
-        beta(op.getBeta().convertToDouble()), k(op.getK().convertToDouble()) {
-    bool across = op.getKind() == LrnKind::Across;
-    for (int64_t axis : llvm::seq<int64_t>(
-             across ? 1 : 2, across ? 2 : op.getX().getType().getRank())) {
-      axes.push_back(axis);
-      alpha /= size;
-    }
-  }
-
-  /// The window around `at`, or with `mirrored` the windows that cover it.
-  Coordinates addWindow(ReduceBuilder &form, Coordinates at,
-                        bool mirrored) const {
-    for (int64_t axis : axes)
-      at[axis] = at[axis] + form.addLoop('r', size) - (size - !mirrored) / 2;
-    return at;
-  }
-
-  /// Builds a form whose epilogue gets `k + alpha / n * s` and the inputs.
-  void buildScale(ReduceBuilder &form, const TensorBuffer &x,
-                  const Coordinates &at,
-                  function_ref<Value(Scalars &, Value, ValueRange)> finish,
-                  const TensorBuffer *into = nullptr) const {
-    form.addTerm(x, addWindow(form, at, /*mirrored=*/false));
-    form.build(
-        Combiner::Sum, at,
-        [](Scalars &s, ValueRange v) -> Results {
-          Value element = s.widen(v[0]);
-          return {s.multiply(element, element)};
-        },
-        [&](Scalars &s, ValueRange v) -> Results {
-          Value scaled = s.multiply(v[0], s.real(alpha));
-          return {finish(s, s.make<arith::AddFOp>(scaled, s.real(k)),
-                         v.drop_front())};
-        },
-        into);
-  }
-
-  /// `scale ^ -beta`, by roots for the usual exponents.
-  Value power(Scalars &s, Value scale) const {
-    if (beta != 0.5 && beta != 0.75)
-      return s.make<math::PowFOp>(scale, s.real(-beta));
-    Value half = s.make<math::RsqrtOp>(scale);
-    return beta == 0.5 ? half : s.multiply(half, s.make<math::SqrtOp>(half));
-  }
-
-  SmallVector<int64_t> axes;
-  int64_t size;
-  /// `alpha` is divided by the number of taps.
-  double alpha, beta, k;
-};
-
-} // namespace
-
-static void rewrite(OpBuilder &builder, const Unit &unit, LrnOp op) {
-  const TensorBuffer &x = unit.operands.front();
-  Lrn lrn(op);
-  ReduceBuilder form(builder, unit);
-  Coordinates at = form.addLoops(x);
-  form.addInput(x, at);
-  lrn.buildScale(form, x, at, [&](Scalars &s, Value scale, ValueRange v) {
-    Value factor = lrn.power(s, scale);
-    return s.multiply(s.widen(v[0]), factor);
-  });
-}
-
-/// dx = dy * scale^-beta - 2 * alpha * beta * x * (the sum, over the windows
-/// that cover x, of dy * x * scale^(-beta - 1)).
-static void rewrite(OpBuilder &builder, const Unit &unit, LrnBackwardOp op) {
-  const TensorBuffer &x = unit.operands[0], &dy = unit.operands[1];
-  Lrn lrn(op);
-  ReduceBuilder first(builder, unit), form(builder, unit);
-  TensorBuffer scales = first.allocateLike(x, builder.getF32Type());
-  lrn.buildScale(
-      first, x, first.addLoops(x),
-      [](Scalars &, Value scale, ValueRange) { return scale; }, &scales);
-
-  Coordinates at = form.addLoops(x);
-  Coordinates covering = lrn.addWindow(form, at, /*mirrored=*/true);
-  for (const TensorBuffer &tensor : {x, dy, scales}) {
-    form.addTerm(tensor, covering);
-    form.addInput(tensor, at);
-  }
-  auto direct = [&](Scalars &s, ValueRange v) {
-    Value factor = lrn.power(s, v[2]);
-    return s.multiply(s.widen(v[1]), factor);
-  };
-  form.build(
-      Combiner::Sum, at,
-      [&](Scalars &s, ValueRange v) -> Results {
-        Value share = s.make<arith::DivFOp>(s.widen(v[0]), v[2]);
-        return {s.multiply(direct(s, v), share)};
-      },
-      [&](Scalars &s, ValueRange v) -> Results {
-        Value weight = s.real(2 * lrn.alpha * lrn.beta);
-        weight = s.multiply(s.widen(v[1]), weight);
-        Value own = direct(s, v.drop_front());
-        return {s.make<arith::SubFOp>(own, s.multiply(weight, v[0]))};
-      });
-}
-
 LogicalResult dnn::rewriteAsReduce(OpBuilder &builder, const Unit &unit) {
   if (!unit.anchor) {
     ReduceBuilder form(builder, unit);
@@ -306,11 +199,14 @@ LogicalResult dnn::rewriteAsReduce(OpBuilder &builder, const Unit &unit) {
         rewritePool(builder, unit, op);
         return success();
       })
-      .Case<ReduceOp, LossOp, LossBackwardOp, LrnOp, LrnBackwardOp>(
-          [&](auto op) {
-            rewrite(builder, unit, op);
-            return success();
-          })
+      .Case<LrnOp, LrnBackwardOp>([&](auto op) {
+        rewriteLrn(builder, unit, op);
+        return success();
+      })
+      .Case<ReduceOp, LossOp, LossBackwardOp>([&](auto op) {
+        rewrite(builder, unit, op);
+        return success();
+      })
       .Default([](Operation *op) {
         return op->emitOpError("has no rewrite into the reduce form");
       });

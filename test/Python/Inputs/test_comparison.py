@@ -13,7 +13,7 @@ import dnngen
 from comparison import report, timing
 from comparison.checks import check_output
 from comparison.jobs import Result, Settings
-from comparison.measure import Session
+from comparison.measure import Measurer
 from comparison.operators import contractions
 from comparison.workers import Worker
 from dnngen.compiler import run_compiler
@@ -88,10 +88,10 @@ class Operators(unittest.TestCase):
         cls.entries = dnngen.Bundle(path).entries
 
     def test_what_is_timed_is_the_operator_and_compiles_whole(self):
-        session = Session(self.settings)
+        measurer = Measurer(self.settings)
         for entry in (entry for entry in self.entries if "int8" not in entry.problem):
             with self.subTest(entry.problem):
-                operator, tensors = session.set_up(entry)
+                operator, tensors = measurer.set_up(entry)
                 torch.compiler.reset()
                 peer = torch.compile(operator.compute, backend="eager", fullgraph=True)
                 outputs, expected = peer(tensors), operator.reference(tensors)
@@ -101,22 +101,22 @@ class Operators(unittest.TestCase):
                     check_output(name, actual, expected[name], 0.05)
 
     def test_a_huge_convolution_is_checked_in_parts(self):
-        session = Session(self.settings)
+        measurer = Measurer(self.settings)
         entries = [entry for entry in self.entries if "--in_d" in entry.problem]
         self.assertEqual(len(entries), 3)
         for entry in entries:
             with mock.patch.object(contractions, "_LARGEST_TENSOR", 300):
-                result = session.measure(Result("", entry.problem, entry.direction))
+                result = measurer.measure(Result("", entry.problem, entry.direction))
             self.assertEqual(result.error, "")
 
     def test_the_floor_is_the_larger_of_two(self):
-        session = Session(dataclasses.replace(self.settings, time_peer=True))
+        measurer = Measurer(dataclasses.replace(self.settings, time_peer=True))
         timer = mock.Mock(copy_rate=1, time=lambda works: [4, 6][: len(works)])
         entry = next(entry for entry in self.entries if "-m 20 -n 8" in entry.problem)
         for rate, floor in ((1, 2 * 20 * 8 * 32), (100, 2 * (640 + 256 + 160))):
             timer.matmul_rate.return_value = rate
-            with mock.patch.object(session, "_timer", timer):
-                result = session.measure(Result("", entry.problem, "fwd"))
+            with mock.patch.object(measurer, "_timer", timer):
+                result = measurer.measure(Result("", entry.problem, "fwd"))
             times = result.ours_us, result.eager_us, result.floor_us
             self.assertEqual(times, (4, 6, floor))
 

@@ -162,9 +162,7 @@ Contraction::analyze(kernel::ContractOp op, const Target &target,
     // Loads recur and stores do not, so a factor's vectors outrank the
     // output's.
     Loops loops = loopsOf("mn"[i], [&](unsigned loop) {
-      return runAlong(view, c.extents, loop, 8).aligned == 8
-                 ? 0
-                 : outputStride(loop);
+      return hasVectors(view, c.extents, loop, 8) ? 0 : outputStride(loop);
     });
     contiguity[i] = {INT64_MAX, 0};
     for (unsigned loop : loops)

@@ -104,12 +104,10 @@ void Hopper::commitStores() {
   b.make("nvvm.cp.async.bulk.commit.group", nullptr);
 }
 
-void Hopper::awaitStores(int pending, bool written) {
-  SmallVector<NamedAttribute> attributes = {
-      {"group", b.ops.getI32IntegerAttr(pending)}};
-  if (!written)
-    attributes.emplace_back("read", b.ops.getUnitAttr());
-  b.make("nvvm.cp.async.bulk.wait_group", nullptr, {}, attributes);
+void Hopper::awaitStores(int pending) {
+  b.make("nvvm.cp.async.bulk.wait_group", nullptr, {},
+         {{"group", b.ops.getI32IntegerAttr(pending)},
+          {"read", b.ops.getUnitAttr()}});
 }
 
 void Hopper::copyAsync(const Buffer &buffer, const Gather::Load &load,

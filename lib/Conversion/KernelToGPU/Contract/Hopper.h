@@ -33,9 +33,8 @@ public:
   void storeBox(Value map, const TensorMap::Position &at, const Index &source);
   /// Ends a group of storeBox()es.
   void commitStores();
-  /// Waits until at most `pending` groups have yet to be read, or to be
-  /// written.
-  void awaitStores(int pending, bool written);
+  /// Waits until at most `pending` groups have yet to be read.
+  void awaitStores(int pending);
   void copyAsync(const Buffer &buffer, const Gather::Load &load,
                  const Index &destination);
   /// Orders ordinary accesses to shared memory before wgmma's and the copy

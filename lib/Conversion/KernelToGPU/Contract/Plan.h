@@ -4,32 +4,10 @@
 #define DNN_LIB_CONTRACT_PLAN_H
 
 #include "Fetch.h"
+#include "Fields.h"
 #include "TensorMap.h"
-#include "dnn/Tuning/Config.h"
 
 namespace dnn::contract {
-
-/// The fields of a config; docs/contract-form.md says what each one does.
-// clang-format off
-#define DNN_CONTRACT_FIELDS(X) \
-  X(tile_m, 0) X(tile_n, 0) X(tile_k, 0) X(waves_m, 1) \
-  X(waves_n, 1) X(stages, 1) X(split_k, 1) X(k_order, 0) \
-  X(pad_k, 1) X(pad_k_loops, 0) X(pad_n, 1) X(pad_n_loops, 0) \
-  X(band, 0) X(by_die, 0) X(direct, 0) X(interleave, 0) \
-  X(producers, 1) X(resident, 1) X(cluster_m, 1) X(cluster_n, 1) \
-  X(pieces, 0) X(reorder, 0)
-// clang-format on
-
-struct Fields {
-#define DNN_FIELD(name, otherwise) int name = otherwise;
-  DNN_CONTRACT_FIELDS(DNN_FIELD)
-#undef DNN_FIELD
-
-  static Fields from(const Config &config);
-  /// Leaves out the fields that have their default.
-  Config toConfig() const;
-  static std::vector<StringRef> names();
-};
 
 inline constexpr int kWarpgroup = 128;
 
@@ -91,16 +69,19 @@ private:
   llvm::Error chooseFetch(Plan &plan, Side side, int threads) const;
   bool chooseTensorMap(Plan &plan, Side side) const;
 
+  /// All that a side's analyses depend on, beside the extra values.
+  static std::vector<int> analysisKey(const Fields &f, Side side,
+                                      std::vector<int> extra = {});
+  static TileLayout layoutOf(const Plan &plan, Side side, bool depthMajor);
+  static llvm::Error layOutStages(Plan &plan, int alignment, int extraBytes,
+                                  int available);
+
   const Contraction &c;
   mutable std::map<std::vector<int>, SmallVector<FetchBlock>> blocks;
   mutable std::map<std::vector<int>, std::optional<TensorMap>> maps;
   mutable std::map<std::pair<int, int>, int> storeWidths;
 };
 
-/// The fewest parts that the sum must be split into. wgmma rounds its sums
-/// toward zero, which over 570,000 terms lost a thousandth; parts are added
-/// exactly rounded.
-int leastSplit(const Contraction &c);
 /// Lanes that hold different depths of one row of a wave instruction's input.
 int depthGroups(const Multiplier &multiplier);
 /// The widest swizzle that divides a line.

@@ -125,8 +125,7 @@ Index StagedOutput::write(const Tile &tile, ValueRange sums,
     Index buffer =
         buffers + (map ? turn % plan.stagingBuffers * Plan::kStagingBytes : 0);
     if (map)
-      b.when(leader,
-             [&] { hopper.awaitStores(plan.stagingBuffers - 1, false); });
+      b.when(leader, [&] { hopper.awaitStores(plan.stagingBuffers - 1); });
     b.waveBarrier();
     stage(fragments, buffer);
     if (map)
@@ -153,6 +152,5 @@ Index StagedOutput::write(const Tile &tile, ValueRange sums,
 
 void StagedOutput::finish() {
   if (map)
-    b.when(Predicate::equal(b.laneId(), 0),
-           [&] { hopper.awaitStores(0, false); });
+    b.when(Predicate::equal(b.laneId(), 0), [&] { hopper.awaitStores(0); });
 }

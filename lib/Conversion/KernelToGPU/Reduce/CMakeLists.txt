@@ -1,2 +1,3 @@
 target_sources(DNNKernelToGPU PRIVATE
-  Combine.cpp Cost.cpp Form.cpp Lower.cpp Nest.cpp Schedule.cpp Space.cpp Transfers.cpp)
+  Combine.cpp Cost.cpp Form.cpp Lower.cpp Meeting.cpp Nest.cpp Schedule.cpp Space.cpp
+  Transfers.cpp Widening.cpp Zeros.cpp)

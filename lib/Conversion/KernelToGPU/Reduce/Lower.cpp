@@ -81,6 +81,7 @@ Lowering::Lowering(KernelBuilder &b, const Nest &nest, const Schedule &schedule)
 }
 
 Index Lowering::extent(unsigned loop) {
+  // Merging may have moved the open loop from where the op has it.
   if (nest.openLoop != loop || wholeLoop == loop)
     return nest.extents[loop];
   return b.batch() * (nest.extents[loop] / *op.getMaxBatch());

@@ -1,0 +1,82 @@
+// Collects the loops, views and epilogue of a kernel.contract.
+
+#include "ContractBuilder.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace dnn;
+
+AffineExpr ContractBuilder::addLoop(char role, int64_t extent) {
+  if (ShapedType::isDynamic(extent)) {
+    openLoop = extents.size();
+    extent = unit.maxBatch;
+  }
+  roles.push_back(role);
+  extents.push_back(extent);
+  return builder.getAffineDimExpr(extents.size() - 1);
+}
+
+void ContractBuilder::build(const TensorBuffer &lhs,
+                            const Indexing &lhsIndexing,
+                            const TensorBuffer &rhs,
+                            const Indexing &rhsIndexing,
+                            ArrayRef<Indexing> results, Type accType,
+                            bool tf32) {
+  SmallVector<kernel::ViewAttr> views = {makeView(lhs, lhsIndexing),
+                                         makeView(rhs, rhsIndexing)};
+  auto addBuffers = [&](ArrayRef<TensorBuffer> buffers, bool read) {
+    SmallVector<Value> memrefs;
+    for (const Indexing &result : results)
+      for (const TensorBuffer &buffer : buffers) {
+        memrefs.push_back(buffer.memref);
+        views.push_back(makeView(buffer, result, /*unbounded=*/read));
+      }
+    return memrefs;
+  };
+  SmallVector<Value> inputs = addBuffers(unit.epilogueInputs, true);
+  SmallVector<Value> outputs = addBuffers(unit.outputs, false);
+  auto form = kernel::ContractOp::create(builder, unit.getLoc(), lhs.memref,
+                                         rhs.memref, inputs, outputs, roles,
+                                         extents, views, accType);
+  form.setTf32(tf32);
+  unit.finish(form, openLoop);
+
+  Block &block = form.getEpilogue().front();
+  OpBuilder inner = OpBuilder::atBlockEnd(&block);
+  SmallVector<Value> yielded;
+  size_t count = unit.epilogueInputs.size();
+  for (size_t i = 0; i < results.size(); ++i) {
+    Value sum = block.getArgument(0);
+    if (i)
+      sum = arith::ConstantOp::create(inner, unit.getLoc(),
+                                      inner.getZeroAttr(accType));
+    llvm::append_range(yielded, unit.emitEpilogue(inner, sum,
+                                                  block.getArguments().slice(
+                                                      1 + i * count, count)));
+  }
+  kernel::YieldOp::create(inner, unit.getLoc(), yielded);
+}
+
+kernel::ViewAttr ContractBuilder::makeView(const TensorBuffer &buffer,
+                                           const Indexing &indexing,
+                                           bool unbounded) const {
+  SmallVector<AffineExpr> coordinates;
+  SmallVector<int64_t> sizes, strides;
+  auto add = [&](AffineExpr coordinate, int64_t size, int64_t stride) {
+    coordinates.push_back(coordinate);
+    sizes.push_back(size);
+    strides.push_back(stride);
+  };
+  for (auto [axis, extent, stride] :
+       llvm::zip_equal(indexing.axes, buffer.shape, buffer.strides)) {
+    if (unbounded && stride == 0)
+      continue;
+    if (axis.block)
+      add(axis.block, extent / axis.blockSize, stride * axis.blockSize);
+    add(axis.index, axis.block ? axis.blockSize : extent, stride);
+  }
+  if (indexing.mask)
+    add(indexing.mask, 1, 0);
+  return kernel::ViewAttr::get(
+      AffineMap::get(extents.size(), 0, coordinates, builder.getContext()),
+      sizes, strides, buffer.offset);
+}
