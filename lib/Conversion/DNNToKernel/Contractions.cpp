@@ -152,10 +152,16 @@ private:
     }
     if (perPack == 1 && conv.inputsPerGroup() < kFewChannels && all)
       return joined;
-    if (perPack == 1 && joinPhases &&
-        unit.outputs.front().strides.back() == 1 && joined.back())
-      return joined;
-    return SmallVector<bool>(joined.size(), false);
+    if (perPack > 1 || !joinPhases ||
+        unit.outputs.front().strides.back() != 1 || !joined.back())
+      return SmallVector<bool>(joined.size(), false);
+    // Where phases have equally many taps, but for other outputs, joining an
+    // outer axis would only add a tap.
+    for (unsigned axis = 0; axis + 1 < window.rank(); ++axis)
+      if (int64_t stride = window.strides[axis];
+          window.size[axis] % stride == 0 && window.padLow[axis] % stride != 0)
+        joined[axis] = false;
+    return joined;
   }
 
   /// With one tap on every strided axis, one phase has all the work. Where the

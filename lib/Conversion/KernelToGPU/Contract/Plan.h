@@ -10,6 +10,11 @@
 namespace dnn::contract {
 
 inline constexpr int kWarpgroup = 128;
+/// The parts of its 256 KiB that a multiprocessor can make shared memory. The
+/// rest is L1.
+inline constexpr int kCarveOuts[] = {64 << 10,  100 << 10, 132 << 10,
+                                     164 << 10, 196 << 10, 228 << 10};
+int carveOutFor(int bytes);
 
 /// How one factor's tiles reach LDS.
 struct Feed {

@@ -194,6 +194,15 @@ private:
     }
   }
 
+  /// The most stages that fit a workgroup's share of `bytes` of shared memory.
+  int stagesWithin(const Fields &f, int bytes) const {
+    constexpr int kReserved = 1280, kMostStages = 8;
+    int room = bytes / f.resident - kReserved -
+               f.waves_m * f.waves_n * 4 * Plan::kStagingBytes;
+    return std::min(room / ((f.tile_m + f.tile_n) * f.tile_k * c.sharedBytes()),
+                    kMostStages);
+  }
+
   void addWarpgroupVariants(Fields f, Found &found) const {
     int blocks = f.tile_m / 64;
     std::set<std::pair<int, int>> groups = {{blocks, 1}};
@@ -206,48 +215,63 @@ private:
         f.waves_m = m;
         f.waves_n = n;
         f.resident = resident;
-        int stage = (f.tile_m + f.tile_n) * f.tile_k * c.sharedBytes();
-        int room = c.target.ldsBytesPerCU / resident - 1280 -
-                   m * n * 4 * Plan::kStagingBytes;
-        int most = std::min(room / stage, 8);
-        if (most < 2)
-          continue;
-        f.stages = most;
-        f.producers = f.cluster_m = f.cluster_n = 1;
-        std::optional<Plan> plan = addSplits(f, found);
-        // One stage fewer buys room to stage the output in.
-        if (plan && most > 3 && plan->stagingBuffers == 1) {
-          --f.stages;
-          addSplits(f, found);
-        }
-        if (plan && plan->feeds[Rows].map && plan->feeds[Columns].map) {
-          for (Side side : kSides) {
-            f.cluster_m = 2 - side;
-            f.cluster_n = 1 + side;
-            if (f.tile_m * f.tile_n >= 128 * 128 &&
-                plan->tiling.tilesAlong(side, plan->tiling.maxExtents()).max() >
-                    1)
-              addSplits(f, found);
-          }
-        } else if (plan) {
-          for (f.producers = 2; f.producers <= 3; ++f.producers) {
-            f.stages = f.producers == 3 ? most / 3 * 3 : most;
-            addSplits(f, found);
-          }
-        }
+        f.stages = stagesWithin(f, c.target.ldsBytesPerCU);
+        std::optional<Plan> plan =
+            llvm::expectedToOptional(planner.plan(unsplit(f)));
+        if (plan && plan->feeds[Rows].map && plan->feeds[Columns].map)
+          addMapped(f, *plan, found);
+        else if (plan)
+          addFetched(f, found);
       }
   }
 
+  /// Variants of a plan whose factors both come by the copy engine.
+  void addMapped(Fields f, const Plan &plan, Found &found) const {
+    addSplits(f, found);
+    // One stage fewer buys room to stage the output in.
+    if (f.stages > 3 && plan.stagingBuffers == 1) {
+      --f.stages;
+      addSplits(f, found);
+    }
+    for (Side side : kSides) {
+      f.cluster_m = 2 - side;
+      f.cluster_n = 1 + side;
+      if (f.tile_m * f.tile_n >= 128 * 128 &&
+          plan.tiling.tilesAlong(side, plan.tiling.maxExtents()).max() > 1)
+        addSplits(f, found);
+    }
+  }
+
+  /// Variants of a plan for which threads fetch.
+  void addFetched(Fields f, Found &found) const {
+    // L1 holds their loads in flight, so it is worth more than a deep ring.
+    int most = f.stages, modest = stagesWithin(f, std::end(kCarveOuts)[-2]);
+
+    for (f.producers = 1; f.producers <= 3; ++f.producers) {
+      // A producer does better with two stages, unless pieces make steps
+      // long.
+      int wanted = c.pieces > 1 ? 3 : std::max(2 * f.producers, 3);
+      f.stages = std::max(modest, std::min(most, wanted));
+      if (f.producers == 3)
+        f.stages = f.stages / 3 * 3;
+      addSplits(f, found);
+    }
+  }
+
+  Fields unsplit(Fields f) const {
+    f.split_k = c.partLoop ? c.extents[*c.partLoop] : leastSplit(c);
+    return f;
+  }
+
   /// Adds `f` if it is legal, and the splits of it that would fill the chip.
-  std::optional<Plan> addSplits(const Fields &f, Found &found) const {
-    Fields whole = f;
-    whole.split_k = c.partLoop ? c.extents[*c.partLoop] : leastSplit(c);
+  void addSplits(const Fields &f, Found &found) const {
+    Fields whole = unsplit(f);
     std::optional<Plan> plan = llvm::expectedToOptional(planner.plan(whole));
     if (!plan)
-      return plan;
+      return;
     found.emplace_back(estimateTime(*plan), plan->fields);
     if (c.partLoop)
-      return plan;
+      return;
 
     Plan split = *plan;
     Point extents = split.tiling.maxExtents();
@@ -271,7 +295,6 @@ private:
         split.fields.split_k = split.tiling.splits = count;
         found.emplace_back(estimateTime(split), split.fields);
       }
-    return plan;
   }
 
   const Contraction &c;

@@ -6,6 +6,10 @@
 using namespace dnn;
 using namespace dnn::contract;
 
+int contract::carveOutFor(int bytes) {
+  return *llvm::lower_bound(kCarveOuts, bytes);
+}
+
 bool Planner::chooseTensorMap(Plan &plan, Side side) const {
   const Tiling &tiling = plan.tiling;
   const Factor &factor = c.factors[side];
@@ -81,6 +85,12 @@ llvm::Error Planner::planWarpgroups(Plan &plan) const {
   if (llvm::Error error =
           layOutStages(plan, 1024, staging + barriers, available))
     return error;
+  // Threads' loads in flight take room in L1, which is what shared memory
+  // leaves.
+  if (!plan.feeds[Rows].map || !plan.feeds[Columns].map)
+    available =
+        carveOutFor((plan.sharedBytes + reserved) * f.resident) / f.resident -
+        reserved;
   int chunks =
       plan.share(Rows) / 64 * int(llvm::divideCeil(plan.share(Columns), 64));
   plan.stagingBuffers = std::min(
