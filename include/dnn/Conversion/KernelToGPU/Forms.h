@@ -19,7 +19,8 @@ struct Form {
                                                         const Target &target);
   /// Where the config spreads a sum over workgroups, rewrites `op` to write
   /// partial results to a kernel.alloc, and adds the form that combines them,
-  /// with no config and no key. Does nothing to an op that is already split.
+  /// with no config and no key; likewise for a copy of an operand that the
+  /// config asks for. Does nothing to an op that is already split.
   void (*split)(mlir::Operation *op, const Config &config,
                 const Target &target);
   /// Builds the kernel and its launch. The caller erases the op.

@@ -15,8 +15,9 @@ def KernelSplit : Pass<"kernel-split", "::mlir::ModuleOp"> {
   let summary = "Spread long sums over workgroups, as the configs ask";
   let description = [{
     A form whose config splits its sum writes partial results to the workspace,
-    and a new `kernel.reduce` combines them in a fixed order. Forms without a
-    config get the cost model's.
+    and a new `kernel.reduce` combines them in a fixed order. A contraction with
+    `reorder` gets a `kernel.reduce` before it that copies its filter. Forms
+    without a config get the cost model's.
   }];
   let options = TargetOptions;
 }
