@@ -29,7 +29,7 @@ constexpr double kGlobalBytesPerCycle = 48;
 /// Spills cost latency that no counter shows.
 constexpr double kScratchPenalty = 4;
 /// A bank conflict also delays the wave that waits for its read.
-constexpr double kConflictPenalty = 1.5;
+constexpr double kConflictPenalty = 2;
 
 /// The rate of the matrix instruction that was run, which f32 in pieces makes
 /// another than its type's.

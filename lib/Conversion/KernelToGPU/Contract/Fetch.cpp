@@ -65,10 +65,7 @@ std::optional<Fetch> Fetch::choose(const Tiling &tiling, Side side,
       bestCost = cost;
     }
   }
-  for (const FetchBlock &block : blocks)
-    for (auto [width, bytes] : llvm::enumerate(block.bytesByWidth))
-      if (best && bytes)
-        best->widestPossible = std::max<int>(best->widestPossible, width);
+
   return best;
 }
 

@@ -26,8 +26,7 @@ struct Fetch {
   FetchBlock block;
   int innerRowLanes = 1, rowLanes = 1, depthLanes = 1;
   int rowSlots = 1, depthSlots = 1;
-  /// The widest load of any block, as a place in `bytesByWidth`.
-  int widestPossible = 0;
+
   /// Whether every thread has work in every slot.
   bool full = true;
   /// The share of a step that all threads take, in cycles of one CU.

@@ -20,7 +20,7 @@ static bool isTap(const Contraction &c, const Factor &image, unsigned loop) {
   });
 }
 
-static std::optional<Side> findFilter(const Contraction &c) {
+std::optional<Side> FilterCopy::findFilter(const Contraction &c) {
   // The copy is dense in its loops, and must stay within a buffer descriptor.
   constexpr double kMostBytes = 1 << 30;
   const Loops &summed = c.depthOrders.front();

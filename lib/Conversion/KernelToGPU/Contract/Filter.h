@@ -14,6 +14,8 @@ class FilterCopy {
 public:
   enum Order : int { ChannelsLast = 1, TapsLast };
 
+  /// The factor that is such a filter, if any.
+  static std::optional<Side> findFilter(const Contraction &c);
   /// The highest order that `c` can take; 0 if it has no such filter.
   static int lastOrder(const Contraction &c);
 

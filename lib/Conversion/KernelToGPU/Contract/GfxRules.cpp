@@ -2,9 +2,11 @@
 // rules of thumb decide.
 
 #include "CostModel.h"
+#include "Filter.h"
 #include "Lower.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace dnn;
 using namespace dnn::contract;
@@ -40,16 +42,46 @@ static bool leavesChipIdle(const Tiling &tiling) {
              0.9 * c.target.computeUnits;
 }
 
+/// The widest useful load that a factor's strides keep aligned, in bytes.
+static int alignedBytes(const Contraction &c, const Factor &factor) {
+  kernel::ViewAttr view = factor.view;
+  auto roleOf = [&](AffineExpr coordinate) {
+    auto loop = dyn_cast<AffineDimExpr>(coordinate);
+    return loop ? c.op.getRoles()[loop.getPosition()] : 0;
+  };
+  AffineExpr contiguous;
+  auto axes =
+      llvm::zip(view.getMap().getResults(), view.getSizes(), view.getStrides());
+  for (auto [coordinate, size, stride] : axes)
+    if (size > 1 && stride == 1)
+      contiguous = coordinate;
+  if (!contiguous)
+    return bytesOf(factor.type);
+  // A vector may run on into the next row, unless a window tells rows apart.
+  int64_t width = 16 / bytesOf(factor.type);
+  for (auto [coordinate, size, stride] : axes)
+    if (size > 1 && stride > 1 &&
+        (!roleOf(contiguous) || roleOf(coordinate) != roleOf(contiguous)))
+      width = std::gcd(width, stride);
+  if (contiguous.getKind() == AffineExprKind::Mul &&
+      width <= contiguous.getLargestKnownDivisor())
+    width = 1;
+  return width * bytesOf(factor.type);
+}
+
 /// The share of the bytes that come in narrower loads than both factors allow.
 static double narrowShare(const Plan &plan) {
-  // Half a vector is not narrow yet.
-  size_t widest = std::min({plan.feeds[Rows].fetch.widestPossible,
-                            plan.feeds[Columns].fetch.widestPossible, 3});
+  const Contraction &c = plan.contraction();
+  // Half a vector is not narrow yet, and a filter could be reordered.
+  int widest = 8;
+  for (Side side : kSides)
+    if (side != FilterCopy::findFilter(c))
+      widest = std::min(widest, alignedBytes(c, c.factors[side]));
   double narrow = 0, all = 0;
   for (const Feed &feed : plan.feeds)
     for (auto [width, bytes] : llvm::enumerate(feed.fetch.block.bytesByWidth)) {
       all += feed.fetch.slots() * bytes;
-      narrow += width < widest ? feed.fetch.slots() * bytes : 0;
+      narrow += 1 << width < widest ? feed.fetch.slots() * bytes : 0;
     }
   return narrow / all;
 }
@@ -71,7 +103,7 @@ int contract::countBrokenRules(const Plan &plan) {
   if (!plan.contraction().target.isAMD())
     return 0;
   // Boards run at their power limit, so even hidden products cost time.
-  bool wastes = usefulShare(plan.tiling) < 0.8999;
+  bool wastes = usefulShare(plan.tiling) < 0.905;
   // One wave on a SIMD has nothing to run while it waits for LDS.
   bool lonely = plan.resident * plan.multipliers() < 8;
   // A narrow load holds the address unit as long as a wide one. Halos need

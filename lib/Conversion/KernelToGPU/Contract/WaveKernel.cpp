@@ -210,6 +210,9 @@ private:
                       "reads");
           });
     }
+    // The scheduler could put the copies after most of the products.
+    constexpr int kMayCross = /*VALU*/ 0x2 | /*SALU*/ 0x4 | /*LDS reads*/ 0x100;
+    b.intrinsic("llvm.amdgcn.sched.barrier", nullptr, b.i32(kMayCross));
   }
 
   /// LLVM would wait for every copy before each read of LDS, not knowing that
