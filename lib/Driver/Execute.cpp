@@ -7,7 +7,7 @@
 #include "dnn/Reference/Verify.h"
 #include "dnn/Support/Error.h"
 #include "dnn/Support/Status.h"
-#include "dnnemu/dnnemu.h"
+#include "dnn/Tuner/EmulatorControls.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/xxhash.h"
 
@@ -46,19 +46,13 @@ Error uploadInputs(rt::Runner &runner, const rt::Entry &entry,
 
 /// Runs once with the emulator's counters on.
 Error count(rt::Device &device, rt::Runner &runner, RunResult &result) {
-#define DNN_EMULATOR(name)                                                     \
-  reinterpret_cast<decltype(&(name))>(device.findSymbol(#name))
-  auto sample = DNN_EMULATOR(dnnemu_workgroups_sample);
-  auto reset = DNN_EMULATOR(dnnemu_counters_reset);
-  auto read = DNN_EMULATOR(dnnemu_counters_read);
-#undef DNN_EMULATOR
-  sample(result.countersSampled ? kSampledWorkgroups : 0);
-  llvm::scope_exit restore([&] { sample(0); });
-  reset();
+  EmulatorControls emulator(device);
+  emulator.sample(result.countersSampled ? kSampledWorkgroups : 0);
+  llvm::scope_exit restore([&] { emulator.sample(0); });
+  emulator.resetCounters();
   if (Error error = toError(runner.run(/*poison=*/!result.countersSampled)))
     return error;
-  dnnemu_counters counters;
-  read(&counters, sizeof counters);
+  dnnemu_counters counters = emulator.readCounters();
   result.counters = {{"instructions", counters.instructions},
                      {"matrix_instructions", counters.matrix_instructions},
                      {"matrix_flops", counters.matrix_flops},

@@ -3,7 +3,7 @@
 #include "KernelBackend.h"
 #include "dnn/Support/Error.h"
 #include "dnn/Tuner/Backends.h"
-#include "dnnemu/dnnemu.h"
+#include "dnn/Tuner/EmulatorControls.h"
 
 #include <cmath>
 #include <map>
@@ -12,9 +12,6 @@ using namespace dnn;
 using namespace dnn::tuner;
 using llvm::Error;
 using llvm::Expected;
-
-#define DNN_EMULATOR(name)                                                     \
-  reinterpret_cast<decltype(&(name))>(device->findSymbol(#name))
 
 namespace {
 
@@ -109,14 +106,12 @@ public:
   }
 
   Judgement judge(StringRef code, Round, double estimateUs, double) override {
-    Expected<rt::Entry> entry = readEntry(code);
+    Expected<rt::Entry> entry = loadEntry(code);
     if (!entry)
       return {Outcome::Refused, toString(entry.takeError())};
-    if (rt::Status status = runner->load(*entry); !status.ok())
-      return {Outcome::Refused, status.message()};
     Judgement result;
     if (reference) {
-      DNN_EMULATOR(dnnemu_workgroups_sample)(0);
+      EmulatorControls(*device).sample(0);
       result = verify(*reference, /*sampleOnly=*/false);
       if (result.outcome != Outcome::Ok)
         return result;
@@ -135,7 +130,8 @@ public:
 private:
   /// Runs the launches one by one, as each has its own grid and resources.
   rt::Result<double> modelFromCounters(const rt::Entry &entry) {
-    DNN_EMULATOR(dnnemu_workgroups_sample)(kSampledWorkgroups);
+    EmulatorControls emulator(*device);
+    emulator.sample(kSampledWorkgroups);
     rt::Entry single = entry;
     double us = 0;
     for (const rt::Step &step : entry.plan) {
@@ -144,12 +140,12 @@ private:
         continue;
       single.plan = {step};
       DNNRT_TRY(runner->load(single));
-      DNN_EMULATOR(dnnemu_counters_reset)();
+      emulator.resetCounters();
       DNNRT_TRY(runner->run(/*poison=*/false));
-      dnnemu_counters counters{};
-      DNN_EMULATOR(dnnemu_counters_read)(&counters, sizeof(counters));
+
       us += modelLaunch(target, work.getPeakRate(target),
-                        entry.kernels[launch->kernel], *launch, counters);
+                        entry.kernels[launch->kernel], *launch,
+                        emulator.readCounters());
     }
     return us;
   }

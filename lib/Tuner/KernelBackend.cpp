@@ -101,6 +101,14 @@ Error KernelBackend::allocate(const Operands &operands) {
   return Error::success();
 }
 
+Expected<rt::Entry> KernelBackend::loadEntry(StringRef code) {
+  Expected<rt::Entry> entry = readEntry(code);
+  if (entry)
+    if (Error error = toError(runner->load(*entry)))
+      return error;
+  return entry;
+}
+
 Judgement KernelBackend::verify(const reference::Trial &reference,
                                 bool sampleOnly) {
   if (rt::Status status = runner->run(); !status.ok())

@@ -29,6 +29,8 @@ protected:
 
   /// Allocates `operands` on `device`, in place of the last problem's.
   llvm::Error allocate(const Operands &operands);
+  /// Reads a candidate, and makes it the one that `runner` runs.
+  llvm::Expected<rt::Entry> loadEntry(StringRef code);
   /// Runs the loaded entry on `reference`'s inputs, which are on the device.
   Judgement verify(const reference::Trial &reference, bool sampleOnly);
   uint64_t getWorkspaceBytes(const rt::Entry &entry) const;

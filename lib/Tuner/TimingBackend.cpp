@@ -65,11 +65,9 @@ public:
 
   Judgement judge(StringRef code, Round round, double,
                   double bestCost) override {
-    Expected<rt::Entry> entry = readEntry(code);
+    Expected<rt::Entry> entry = loadEntry(code);
     if (!entry)
       return {Outcome::Refused, toString(entry.takeError())};
-    if (rt::Status status = runner->load(*entry); !status.ok())
-      return {Outcome::Refused, status.message()};
 
     // A race may show only now and then, so every round verifies.
     Judgement result =
