@@ -33,9 +33,14 @@ Result<std::string> readFile(const std::string &path, int64_t maxBytes) {
   std::string bytes;
   // A pipe has no stated size, so read until the end in any case.
   for (int64_t size = 0; std::max(size, statedSize) <= maxBytes;) {
-    if (size == int64_t(bytes.size()))
-      bytes.resize(
-          std::min(std::max(statedSize, 2 * size) + 4096, maxBytes + 1));
+    try {
+      if (size == int64_t(bytes.size()))
+        bytes.resize(
+            std::min(std::max(statedSize, 2 * size) + 4096, maxBytes + 1));
+    } catch (const std::bad_alloc &) {
+      return makeError(ErrorCode::OutOfMemory, "no memory to read the ",
+                       std::max(size, statedSize), " bytes of ", quote(path));
+    }
     ssize_t count = read(file, bytes.data() + size, bytes.size() - size);
     if (count < 0 && errno != EINTR)
       return ioError("read", path);

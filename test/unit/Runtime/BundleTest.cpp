@@ -97,6 +97,14 @@ TEST(Bundle, RefusesEntriesThatCannotBePlayed) {
                   e.workspaceBytes = SizeExpr::batch() + e.workspaceBytes;
               }),
               HasSubstr("a size expression is too long"));
+  EXPECT_THAT(refusal([](Entry &e) {
+                std::get<LaunchStep>(e.plan.back()).args.resize(129);
+              }),
+              HasSubstr("129 arguments are above the limit of 128"));
+  std::vector<Entry> large = {makeHopperSample()};
+  large[0].codeObjects[0].bytes.resize((256 << 20) + 1);
+  EXPECT_EQ(writeBundle(large).message(),
+            "a code object of 268435457 bytes is above the limit of 268435456");
   EXPECT_THAT(refusal([](Entry &e) { e.maxBatch = 9; }),
               HasSubstr("the maximum batch is 9"));
   EXPECT_THAT(writeBundle({makeHopperSample(), makeHopperSample()}).message(),
