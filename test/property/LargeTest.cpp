@@ -5,6 +5,7 @@
 #include "Compiled.h"
 
 #include "dnnemu/dnnemu.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
 #include "gtest/gtest.h"
@@ -47,7 +48,15 @@ protected:
     find<decltype(dnnemu_counters_read)>("dnnemu_counters_read")(
         &counters, sizeof counters);
     auto count = int64_t(counters.workgroups);
-    std::vector<int64_t> chosen = {0, count / 2};
+    std::vector<int64_t> chosen = {0};
+    // An earlier launch reorders a filter, and has to run in full.
+    for (const rt::Step &step :
+         llvm::ArrayRef(compiled->getEntry().plan).drop_back()) {
+      int64_t grid = *std::get<rt::LaunchStep>(step).grid[0].evaluate({});
+      llvm::append_range(chosen, llvm::seq(grid));
+      count -= grid;
+    }
+    chosen.push_back(count / 2);
     for (int64_t index = std::max<int64_t>(0, count - 16); index < count;
          ++index)
       chosen.push_back(index);

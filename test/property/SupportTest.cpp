@@ -28,7 +28,7 @@ const std::map<std::string, std::vector<Op>, std::less<>> &getOperators() {
        {{"conv %0, %1", {x, w}, x},
         {"conv_backward_data %0, %1", {x, w}, x},
         {"conv_backward_weight %0, %1", {x, x}, w},
-        {"gemm %0, %1", {"64x32x", "32x32x"}, "64x32x"}}},
+        {"gemm %0, %1", {"1024x512x", "512x1024x"}, "1024x1024x"}}},
       {"depthwise convolution",
        {{"conv %0, %1 groups 32", {x, "32x1x1x1x"}, x}}},
       {"pooling",
@@ -103,10 +103,13 @@ TEST(Support, TheTableIsTrue) {
     seen.insert(cells[0]);
     for (auto [column, name] : llvm::enumerate(heads)) {
       Target target = llvm::ExitOnError()(Target::parse(name));
-      for (StringRef type : llvm::split(cells[1], ", "))
+      for (StringRef type : llvm::split(cells[1], ", ")) {
+        std::set<std::string> ways;
         for (const Op &op : found->second)
-          EXPECT_EQ(describe(op, type, target), cells[column + 2].str())
-              << op.text << " in " << type.str() << " on " << name.str();
+          ways.insert(describe(op, type, target));
+        EXPECT_EQ(llvm::join(ways, " or "), cells[column + 2].str())
+            << cells[0].str() << " in " << type.str() << " on " << name.str();
+      }
     }
   }
   EXPECT_EQ(seen.size(), getOperators().size());
