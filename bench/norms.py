@@ -72,6 +72,12 @@ class Trial:
             tensor = self.tensors[name].uniform_(-1, 1.5)
             if name == "w":
                 tensor.sub_(0.25).mul_(tensor[0].numel() ** -0.5)
+        # Results must stay within f16's normal range: a long row's probabilities
+        # would be subnormal, and a sum of dy over a million pixels would overflow.
+        if self.case.name.startswith("softmax"):
+            self.tensors["x"].mul_(16)
+        elif "dy" in self.tensors:
+            self.tensors["dy"].sub_(0.25)
 
     def make_ours(self, entry: Entry, direction: str) -> Callable[[], None]:
         """Give what runs one of our entries, and keeps its results."""

@@ -37,6 +37,8 @@ public:
     Config next = std::move(untried.front());
     untried.pop_front();
     op.setConfigValues(next);
+    if (untried.empty() && isa<kernel::ReduceOp>(op))
+      op->setAttr(kernel::kUncappedAttrName, UnitAttr::get(op.getContext()));
     op.setConfigSource(
         op.getConfigSource().value_or(kernel::ConfigSource::Model));
     if (next == first)

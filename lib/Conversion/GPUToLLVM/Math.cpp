@@ -83,6 +83,39 @@ static void lowerLogistic(arith::DivFOp op, const Target &target) {
   op.erase();
 }
 
+/// Rewrites `erf(x) + 1`, which is part of GELU. Beside the 1, only erf's
+/// absolute error counts, so one formula serves all arguments.
+static void lowerNormalCdf(arith::AddFOp op, const Target &target) {
+  unsigned one = matchPattern(op.getRhs(), m_OneFloat());
+  auto erf = op->getOperand(1 - one).getDefiningOp<math::ErfOp>();
+  if (!erf || !isScalarF32(op) ||
+      !matchPattern(op->getOperand(one), m_OneFloat()))
+    return;
+  // A minimax fit of log2(erfc(t)) / t, highest power first, which gives erfc
+  // within 3.1e-8. It falls without bound, so large arguments need no clamp.
+  static constexpr double kFit[] = {
+      -3.32088821e-5, 3.56092758e-4, -1.2321244e-3, -1.14427821e-3,
+      2.85340212e-2,  -0.14859052,   -0.918397248,  -1.62790966};
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto constant = [&](double value) -> Value {
+    return LLVM::ConstantOp::create(b, op.getType(), b.getF32FloatAttr(value));
+  };
+  Value x = erf.getOperand(), size = LLVM::FAbsOp::create(b, x);
+  Value slope = constant(kFit[0]);
+  for (double coefficient : ArrayRef(kFit).drop_front())
+    slope = LLVM::FMAOp::create(b, slope, size, constant(coefficient));
+  Value tail =
+      approximate(b, false, LLVM::FMulOp::create(b, slope, size), target);
+  Value isNegative =
+      LLVM::FCmpOp::create(b, LLVM::FCmpPredicate::olt, x, constant(0));
+  Value rest = LLVM::FSubOp::create(b, constant(2), tail);
+  op.replaceAllUsesWith(
+      LLVM::SelectOp::create(b, isNegative, tail, rest).getResult());
+  op.erase();
+  if (erf.use_empty())
+    erf.erase();
+}
+
 /// NVIDIA's special function unit is good to two units in the last place.
 static void useSpecialFunctionUnit(Operation *op) {
   StringRef function = op->getName().stripDialect();
@@ -161,6 +194,8 @@ LogicalResult dnn::lowerMath(Operation *module, const Target &target) {
     auto power = dyn_cast<math::Exp2Op>(op);
     if (auto quotient = dyn_cast<arith::DivFOp>(op)) {
       lowerLogistic(quotient, target);
+    } else if (auto sum = dyn_cast<arith::AddFOp>(op)) {
+      lowerNormalCdf(sum, target);
     } else if (power && isScalarF32(op) &&
                power.getFastmath() == arith::FastMathFlags::afn) {
       OpBuilder b(op);

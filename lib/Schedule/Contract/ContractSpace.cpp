@@ -4,6 +4,7 @@
 #include "../Models.h"
 #include "CostModel.h"
 #include "Filter.h"
+#include "Transposition.h"
 #include "dnn/Schedule/Contract/Bf16x3.h"
 #include "dnn/Support/Error.h"
 
@@ -12,17 +13,21 @@ using namespace dnn::contract;
 
 namespace {
 
-/// What the kernel sees once `reorder` and `pieces` are settled.
+/// What the kernel sees once `transpose`, `reorder` and `pieces` are settled.
 struct Variant {
-  Variant(const Contraction &plain, int order, bool cut)
+  Variant(const Contraction &plain, const ContractConfig &f)
       : c(plain), scheduler(c) {
-    if (order) {
-      FilterCopy copy(plain, FilterCopy::Order(order));
-      c = copy.contraction();
-      copyTime = copy.estimateTime();
-    }
-    if (cut)
+    if (f.transpose)
+      takeCopies(Transposition(c));
+    if (f.reorder)
+      takeCopies(FilterCopy(c, FilterCopy::Order(f.reorder)));
+    if (f.pieces)
       c = *asBf16x3(c);
+  }
+
+  void takeCopies(const auto &copies) {
+    copyTime += copies.estimateTime();
+    c = copies.contraction();
   }
 
   Contraction c;
@@ -33,8 +38,8 @@ struct Variant {
 class ContractSpace : public Space {
 public:
   explicit ContractSpace(Contraction contraction)
-      : c(std::move(contraction)), lastOrder(FilterCopy::lastOrder(c)),
-        pieces(asBf16x3(c)) {}
+      : c(std::move(contraction)), pieces(asBf16x3(c)),
+        canTranspose(Transposition(c).isPossible()) {}
 
   std::vector<StringRef> fields() const override {
     return ContractConfig::names();
@@ -54,37 +59,60 @@ public:
     if (auto known = estimates.find(config); known != estimates.end())
       return known->second;
     ContractConfig f = ContractConfig::from(config);
-    return estimateTime(llvm::cantFail(schedule(f))) +
-           variant(f.reorder, f.pieces).copyTime;
+    return estimateTime(llvm::cantFail(schedule(f))) + variant(f).copyTime;
   }
 
   std::vector<Config> enumerate() const override {
-    if (estimates.empty())
-      for (int cut = 0; cut <= bf16x3MayPay(); ++cut)
-        for (int order = 0; order <= lastOrder; ++order)
-          search(order, cut);
+    if (estimates.empty()) {
+      search(/*transpose=*/false);
+      if (transposingMayPay())
+        search(/*transpose=*/true);
+    }
     auto configs = llvm::make_first_range(estimates);
     return {configs.begin(), configs.end()};
   }
 
 private:
   llvm::Expected<Schedule> schedule(const ContractConfig &f) const {
-    if (f.reorder < 0 || f.reorder > lastOrder)
+    if (f.transpose < 0 || f.transpose > canTranspose)
       return makeError(
-          "expected reorder from 0 to {0} for this problem, got {1}", lastOrder,
+          "expected transpose from 0 to {0} for this problem, got {1}",
+          int(canTranspose), f.transpose);
+    if (int last = f.reorder ? lastOrder(f.transpose) : 0;
+        f.reorder < 0 || f.reorder > last)
+      return makeError(
+          "expected reorder from 0 to {0} for this problem, got {1}", last,
           f.reorder);
     if (f.pieces < 0 || f.pieces > pieces.has_value())
       return makeError(
           "expected pieces from 0 to {0} for this problem on {1}, got {2}",
           int(pieces.has_value()), c.target.name, f.pieces);
-    return variant(f.reorder, f.pieces).scheduler.schedule(f);
+    return variant(f).scheduler.schedule(f);
   }
 
-  const Variant &variant(int order, bool cut) const {
-    std::unique_ptr<Variant> &known = variants[order][cut];
+  const Variant &variant(const ContractConfig &f) const {
+    std::unique_ptr<Variant> &known =
+        variants[f.transpose][f.reorder][f.pieces];
     if (!known)
-      known = std::make_unique<Variant>(c, order, cut);
+      known = std::make_unique<Variant>(c, f);
     return *known;
+  }
+
+  int lastOrder(bool transpose) const {
+    std::optional<int> &known = lastOrders[transpose];
+    if (!known)
+      known = FilterCopy::lastOrder(variant({.transpose = transpose}).c);
+    return *known;
+  }
+
+  /// Whether the copies and a perfect kernel would beat the best so far.
+  bool transposingMayPay() const {
+    if (!canTranspose)
+      return false;
+    const Variant &v = variant({.pieces = bf16x3MayPay(), .transpose = 1});
+    double time = v.copyTime + leastTime(v.c);
+    return llvm::all_of(llvm::make_second_range(estimates),
+                        [&](double other) { return time < other; });
   }
 
   /// Cutting costs instructions and LDS, which a small gain would not repay.
@@ -92,20 +120,31 @@ private:
     return pieces && pieces->mma.rate >= 2 * pieces->products * c.mma.rate;
   }
 
-  void search(int order, bool cut) const {
-    const Variant &v = variant(order, cut);
-    bool onlyPatches = order && !FilterCopy::findFilter(c, /*forPatch=*/false);
-    for (auto &[time, f] : searchSchedules(v.c, v.scheduler, onlyPatches)) {
-      f.reorder = order;
-      f.pieces = cut;
-      estimates.emplace(f.toConfig(), time + v.copyTime);
-    }
+  void search(bool transpose) const {
+    const Contraction &read = variant({.transpose = transpose}).c;
+    int last = lastOrder(transpose);
+    // The copies of a transposed image and of its filter go together.
+    int first = transpose && last;
+    for (int cut = 0; cut <= bf16x3MayPay(); ++cut)
+      for (int order = first; order <= (first ? first : last); ++order) {
+        const Variant &v =
+            variant({.pieces = cut, .reorder = order, .transpose = transpose});
+        bool onlyPatches = order && !read.hasChannelsLast() &&
+                           !FilterCopy::findFilter(read, /*forChannels=*/false);
+        for (auto &[time, f] : searchSchedules(v.c, v.scheduler, onlyPatches)) {
+          f.transpose = transpose;
+          f.reorder = order;
+          f.pieces = cut;
+          estimates.emplace(f.toConfig(), time + v.copyTime);
+        }
+      }
   }
 
   Contraction c;
-  int lastOrder;
   std::optional<Contraction> pieces;
-  mutable std::unique_ptr<Variant> variants[FilterCopy::TapsLast + 1][2];
+  bool canTranspose;
+  mutable std::optional<int> lastOrders[2];
+  mutable std::unique_ptr<Variant> variants[2][FilterCopy::TapsLast + 1][2];
   mutable std::map<Config, double> estimates;
 };
 
@@ -123,7 +162,5 @@ ContractScheduling::createSpace(Operation *op, const Target &target) const {
 Contraction contract::analyzeUnder(kernel::ContractOp op,
                                    const ContractConfig &fields,
                                    const Target &target) {
-  return Variant(llvm::cantFail(Contraction::analyze(op, target)),
-                 fields.reorder, fields.pieces)
-      .c;
+  return Variant(llvm::cantFail(Contraction::analyze(op, target)), fields).c;
 }

@@ -49,6 +49,15 @@ SmallVector<int> Contraction::periodsOf(ArrayRef<unsigned> loops, int longest,
   return periods;
 }
 
+bool Contraction::hasChannelsLast() const {
+  kernel::ViewAttr view = operands[lhsSide()].view;
+  return llvm::any_of(ordersK.front(), [&](unsigned loop) {
+    return strideOf(view, loop) == 1 &&
+           llvm::is_contained(view.getMap().getResults(),
+                              getAffineDimExpr(loop, view.getContext()));
+  });
+}
+
 static std::optional<InputType> inputTypeOf(Type type, const Target &target,
                                             bool tf32) {
   bool fnuz = target.fp8 == Fp8Flavour::FNUZ,
@@ -244,5 +253,6 @@ std::optional<Contraction> contract::asBf16x3(Contraction c) {
   c.products = std::size(kPieceProducts);
   for (Operand &operand : c.operands)
     operand.stagedType = BFloat16Type::get(c.op.getContext());
+  c.slides = findSlides(c);
   return c;
 }

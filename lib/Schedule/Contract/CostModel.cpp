@@ -45,6 +45,17 @@ Traffic contract::trafficOf(const Contraction &c, int outputBytes) {
   return {outputs, bytes};
 }
 
+double contract::leastTime(const Contraction &c) {
+  auto [outputs, bytes] =
+      trafficOf(c, bytesOf(getElementTypeOrSelf(c.op.getOutputs().front())));
+  double cycles = c.products * outputs * c.volume(c.ordersK.front()) /
+                  c.mma.rate / c.target.computeUnits;
+  // Stride phases have about half of their taps.
+  cycles /= c.trims.empty() ? 1 : 2;
+  return std::max(cycles / c.target.clockGHz / 1e3,
+                  bytes / c.target.memoryTBps / 2e6);
+}
+
 namespace {
 
 /// Bytes that L2 gives one CU in a cycle, and takes from it.

@@ -20,7 +20,8 @@ struct Traffic {
 };
 Traffic trafficOf(const Contraction &c, int outputBytes);
 
-/// In microseconds.
+/// In microseconds. No schedule takes less than `leastTime`.
+double leastTime(const Contraction &c);
 double estimateGfxTime(const Schedule &schedule);
 double estimateWarpgroupTime(const Schedule &schedule);
 

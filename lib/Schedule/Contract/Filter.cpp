@@ -21,7 +21,7 @@ static bool isTap(const Contraction &c, const Operand &image, unsigned loop) {
 }
 
 std::optional<Side> FilterCopy::findFilter(const Contraction &c,
-                                           bool forPatch) {
+                                           bool forChannels) {
   // The copy is dense in its loops, and must stay within a buffer descriptor.
   constexpr double kMostBytes = 1 << 30;
   const Loops &summed = c.ordersK.front();
@@ -38,9 +38,10 @@ std::optional<Side> FilterCopy::findFilter(const Contraction &c,
       int64_t stride = c.strideOf(filter.view, loop);
       return taps < stride && stride < channels;
     });
-    // A patch takes a vector of channels for each tap.
-    apart |=
-        forPatch && side != c.lhsSide() && !c.slides.empty() && taps < channels;
+    // A patch takes a vector of channels for each tap, and so does an image
+    // with its channels last.
+    apart |= forChannels && side != c.lhsSide() && taps < channels &&
+             (!c.slides.empty() || c.hasChannelsLast());
     double bytes = double(c.volume(c.batchLoops)) * c.volume(filter.loops) *
                    c.volume(summed) * bytesOf(filter.type);
     if (apart && bytes < kMostBytes && !c.splitLoop && filter.view.isStatic() &&
@@ -61,13 +62,13 @@ int FilterCopy::lastOrder(const Contraction &c) {
   if (!findFilter(c))
     return 0;
   // Stride phases pick their taps from all, so those are no vector.
-  return c.trims.empty() && findFilter(c, /*forPatch=*/false) ? TapsLast
-                                                              : ChannelsLast;
+  return c.trims.empty() && findFilter(c, /*forChannels=*/false) ? TapsLast
+                                                                 : ChannelsLast;
 }
 
 FilterCopy::FilterCopy(const Contraction &c, Order order) : c(c) {
   const Operand &filter = c.operands[*findFilter(c)];
-  operand = filter.number;
+  copy.operand = filter.number;
   MLIRContext *context = c.op.getContext();
   ArrayRef<AffineExpr> old = filter.view.getMap().getResults();
 
@@ -114,46 +115,19 @@ FilterCopy::FilterCopy(const Contraction &c, Order order) : c(c) {
     if (i == firstSummed)
       stride = llvm::alignTo(stride, 16 / bytesOf(filter.type));
   }
-  view =
+  copy.view =
       ViewAttr::get(AffineMap::get(c.extents.size(), 0, coordinates, context),
                     toSizes(sizes), toSizes(strides));
-  source = filter.view.withMap(AffineMap::get(sizes.size(), 0, read, context));
+  copy.source =
+      filter.view.withMap(AffineMap::get(sizes.size(), 0, read, context));
 }
 
-Contraction FilterCopy::contraction() const {
-  std::array<ViewAttr, 2> views = {c.op.getView(0), c.op.getView(1)};
-  views[operand] = view;
-  return llvm::cantFail(Contraction::analyze(c.op, c.target, views));
-}
+Contraction FilterCopy::contraction() const { return withCopies(c, copy); }
 
 double FilterCopy::estimateTime() const {
-  // Only on NVIDIA does the next launch overlap this one.
-  double launch = c.target.isAMD() ? 3 : 1.2;
-  double bytes = view.getSpan().constant() *
-                 bytesOf(getElementTypeOrSelf(c.op->getOperand(operand)));
-  return launch + 3 * bytes / (c.target.memoryTBps * 1e6);
+  double bytes = copy.view.getSpan().constant() *
+                 bytesOf(getElementTypeOrSelf(c.op->getOperand(copy.operand)));
+  return estimateLaunchTime(c.target) + 3 * bytes / (c.target.memoryTBps * 1e6);
 }
 
-void FilterCopy::apply() const {
-  kernel::ContractOp op = c.op;
-  OpBuilder b(op);
-  Value filter = op->getOperand(operand);
-  Type element = getElementTypeOrSelf(filter);
-  Value copy = kernel::AllocOp::create(b, op.getLoc(), element, view.getSpan());
-  size_t rank = view.getSizes().size();
-  auto whole = ViewAttr::get(b.getMultiDimIdentityMap(rank), view.getSizes(),
-                             view.getStrides());
-  auto kernelOp = kernel::ReduceOp::create(
-      b, op.getLoc(), kernel::Combiner::Sum, ValueRange(), filter, copy,
-      SmallVector<LoopRole>(rank, LoopRole::Parallel), view.getSizes(),
-      {source, whole});
-  kernelOp.setKernelName(op.getSymbol() + "_reorder");
-  Block *block =
-      b.createBlock(&kernelOp.getEpilogue(), {}, element, op.getLoc());
-  kernel::YieldOp::create(b, op.getLoc(), block->getArgument(0));
-
-  SmallVector<Attribute> views(op.getViews().getValue());
-  views[operand] = view;
-  op.setViewsAttr(b.getArrayAttr(views));
-  op->setOperand(operand, copy);
-}
+void FilterCopy::apply() const { copy.apply(c.op, "_reorder"); }

@@ -3,7 +3,7 @@
 #ifndef DNN_LIB_SCHEDULE_CONTRACT_FILTER_H
 #define DNN_LIB_SCHEDULE_CONTRACT_FILTER_H
 
-#include "dnn/Schedule/Contract/Contraction.h"
+#include "OperandCopy.h"
 
 namespace dnn::contract {
 
@@ -14,10 +14,10 @@ class FilterCopy {
 public:
   enum Order : int { ChannelsLast = 1, TapsLast };
 
-  /// The operand that is such a filter, if any. With `forPatch`, also one that
-  /// only a patch needs in another order.
+  /// The operand that is such a filter, if any. With `forChannels`, also one
+  /// that is in the wrong order only for a sum with its channels innermost.
   static std::optional<Side> findFilter(const Contraction &c,
-                                        bool forPatch = true);
+                                        bool forChannels = true);
   /// The highest order that `c` can take; 0 if it has no such filter.
   static int lastOrder(const Contraction &c);
 
@@ -32,13 +32,7 @@ public:
 
 private:
   const Contraction &c;
-  /// The filter among the op's operands.
-  unsigned operand;
-  /// How the contraction reads the copy.
-  kernel::ViewAttr view;
-  /// How the copying kernel op, with a loop for each coordinate of `view`,
-  /// reads the filter.
-  kernel::ViewAttr source;
+  OperandCopy copy;
 };
 
 } // namespace dnn::contract

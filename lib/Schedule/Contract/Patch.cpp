@@ -21,7 +21,8 @@ static std::optional<Slide> findSlide(const Contraction &c,
       llvm::find_if(coordinates,
                     [&](AffineExpr e) { return e.isFunctionOfDim(pixel); }) -
       coordinates.begin();
-  if (view.getSizes()[axis] != c.sizes[pixel] ||
+  Size surplus = view.getSizes()[axis] - c.sizes[pixel];
+  if ((c.usesWarpgroups() ? !surplus.isStatic() : surplus != 0) ||
       view.getEdge(axis) != kernel::Edge::Mask)
     return std::nullopt;
   IndexContext context;
@@ -34,17 +35,19 @@ static std::optional<Slide> findSlide(const Contraction &c,
     if (point[tap] == Index(*atom) && c.sizes[tap].isStatic() &&
         users(tap) == 1 &&
         llvm::none_of(c.trims, [&](const Trim &t) { return t.loop == tap; }))
-      return Slide{pixel, tap, dilation, added.constant()};
+      return Slide{pixel, tap, dilation, added.constant(), surplus.constant()};
   return std::nullopt;
 }
 
 SmallVector<Slide, 3> contract::findSlides(const Contraction &c) {
   const Operand &image = c.operands[c.lhsSide()];
   SmallVector<Slide, 3> slides;
-  // A lane's own address is what hides the padding, and wgmma has none.
-  if (c.usesWarpgroups() || c.mma.kind == MmaKind::Lanewise)
+  if (c.mma.kind == MmaKind::Lanewise)
     return slides;
-  for (unsigned pixel : llvm::reverse(image.loops))
+  // A gap holds the padding of one axis.
+  for (unsigned pixel : llvm::reverse(
+           ArrayRef(image.loops)
+               .take_back(c.usesWarpgroups() ? 1 : image.loops.size())))
     if (std::optional<Slide> slide = findSlide(c, image.view, pixel);
         slide && slides.size() + 1 < c.ordersK.front().size())
       slides.push_back(*slide);
@@ -86,11 +89,26 @@ llvm::Expected<Patch> Patch::create(const Contraction &c,
   int unit = c.strideOf(image.view, image.loops.back()) == 1
                  ? 16 / bytesOf(image.type)
                  : 1;
+  if (c.usesWarpgroups())
+    unit = std::gcd(unit, c.sizes[image.loops.back()].content());
   auto [least, most] = std::ranges::minmax(moves);
   patch.lead = llvm::alignTo(std::max<int64_t>(-least, 0), unit);
   for (int64_t move : moves)
     patch.starts.push_back(patch.lead + move);
   int tile = patch.side == M ? f.tile_m : f.tile_n;
+  if (c.usesWarpgroups()) {
+    if (pixels.paddedLoops)
+      return makeError("on {0}, the pixels of a patch cannot be padded",
+                       c.target.name);
+    // The padding before a row also serves as that after the previous one.
+    int64_t needed = std::min(patch.slides.front().surplus, most);
+    patch.gap =
+        llvm::alignTo(std::max<int64_t>({patch.lead + needed, most, 1}), unit);
+    int sharers = patch.side == M ? f.cluster_n : f.cluster_m;
+    patch.rows = llvm::alignTo(tile + patch.lead + std::max<int64_t>(most, 0),
+                               8 * sharers);
+    return patch;
+  }
   patch.zeroRow =
       llvm::alignTo(patch.lead + tile + std::max<int64_t>(most, 0), unit);
   // Direct loads fill LDS in rounds of the whole workgroup.

@@ -17,6 +17,8 @@ static std::string describe(const Contraction &c, const Axis &axis) {
   if (axis.paddedLoops)
     text += llvm::formatv(", the last {0} padded to a multiple of {1}",
                           axis.paddedLoops, axis.padding);
+  if (axis.gap)
+    text += llvm::formatv(", with a gap of {0} after the last", axis.gap);
   return text.empty() ? "1" : text;
 }
 

@@ -37,6 +37,7 @@ llvm::Expected<Schedule> Scheduler::schedule(const ContractConfig &f) const {
     if (llvm::Error error = Patch::create(c, f, tiling.axes[c.lhsSide()])
                                 .moveInto(tiling.patch))
       return error;
+    tiling.axes[c.lhsSide()].gap = tiling.patch->gap;
     llvm::erase_if(tiling.axisK.loops,
                    [&](unsigned loop) { return tiling.patch->hasTap(loop); });
   }
@@ -60,7 +61,7 @@ llvm::Expected<Schedule> Scheduler::schedule(const ContractConfig &f) const {
     if (llvm::Error error = MomentSlots(schedule).check())
       return error;
 
-  int &storeWidth = storeWidths[{f.pad_n, f.pad_n_loops}];
+  int &storeWidth = storeWidths[{f.pad_n, f.pad_n_loops, f.patch}];
   if (!storeWidth) {
     Tiling wide = schedule.tiling;
     wide.tile[N] = 64;
@@ -112,10 +113,11 @@ TileLayout Scheduler::layoutOf(const Schedule &schedule, Side side,
 
 llvm::Error Scheduler::layOutStages(Schedule &schedule, int alignment,
                                     int extraBytes, int available) {
-  for (OperandPipeline &pipeline : schedule.pipelines) {
+  for (Side side : kSides) {
+    OperandPipeline &pipeline = schedule.pipelines[side];
     pipeline.offset = schedule.stageBytes;
     pipeline.tapBytes = llvm::alignTo(pipeline.layout.bytes(), alignment);
-    pipeline.pieceBytes = pipeline.tapBytes * pipeline.tileCopy.block.taps;
+    pipeline.pieceBytes = pipeline.tapBytes * schedule.tiling.copiesOf(side);
     schedule.stageBytes += pipeline.pieceBytes * schedule.contraction().pieces;
   }
   schedule.sharedBytes =

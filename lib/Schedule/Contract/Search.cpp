@@ -113,7 +113,9 @@ private:
 
   /// A step of a patch has many taps, so it needs few channels.
   void addPatchLayouts(std::vector<ContractConfig> &layouts) const {
-    int granule = c.granuleK(), most = std::max(64 / c.stagedBytes(), granule);
+    int bytes = c.usesWarpgroups() && c.pieces == 1 ? 128 : 64;
+    int granule = c.granuleK(),
+        most = std::max(bytes / c.stagedBytes(), granule);
     for (int patch = 1; patch <= std::min<int>(c.slides.size(), 2); ++patch) {
       // The channels come last, unless the taps after them are the patch's.
       auto endsInTap = [&](const Loops &loops) {
@@ -122,8 +124,15 @@ private:
         return slide != c.slides.end() && size_t(patch) < c.slides.size();
       };
       int order = endsInTap(c.ordersK.front()) ? c.ordersK.size() - 1 : 0;
-      for (int k = granule; k <= most; k *= 2)
+      Loops summed = c.ordersK[order];
+      llvm::erase(summed, c.slides.front().tap);
+      for (int k = granule; k <= most; k *= 2) {
         layouts.push_back({.tile_k = k, .k_order = order, .patch = patch});
+        // A box of the copy engine lies within one tap.
+        if (c.usesWarpgroups())
+          std::tie(layouts.back().pad_k, layouts.back().pad_k_loops) =
+              paddingsOf(summed, k).back();
+      }
     }
   }
 
@@ -260,8 +269,14 @@ private:
     constexpr int kReserved = 1280, kMostStages = 8;
     int room = bytes / f.resident - kReserved -
                f.waves_m * f.waves_n * 4 * Schedule::kStagingBytes;
-    return std::min(room / ((f.tile_m + f.tile_n) * f.tile_k * c.sharedBytes()),
-                    kMostStages);
+    int rows = f.tile_m + f.tile_n;
+    if (f.patch) {
+      const Slide &slide = c.slides.front();
+      int more = c.extents[slide.tap] - 1;
+      rows += more * (c.lhsSide() == M ? f.tile_n : f.tile_m) +
+              llvm::alignTo(more * std::abs(slide.dilation), 16);
+    }
+    return std::min(room / (rows * f.tile_k * c.sharedBytes()), kMostStages);
   }
 
   void addWarpgroupVariants(ContractConfig f, Found &found) const {

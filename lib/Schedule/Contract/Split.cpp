@@ -2,6 +2,7 @@
 
 #include "../Models.h"
 #include "Filter.h"
+#include "Transposition.h"
 #include "dnn/Schedule/Contract/Moments.h"
 
 using namespace dnn;
@@ -100,7 +101,8 @@ static void splitSum(const Contraction &c, const Size &parts) {
 bool ContractScheduling::needsSplit(Operation *op, const Config &config) const {
   ContractConfig fields = ContractConfig::from(config);
   auto contract = cast<kernel::ContractOp>(op);
-  return fields.reorder || (fields.split_k > 1 && !contract.getSplitLoop()) ||
+  return fields.transpose || fields.reorder ||
+         (fields.split_k > 1 && !contract.getSplitLoop()) ||
          (fields.moments && contract.getPartials().empty());
 }
 
@@ -111,6 +113,10 @@ void ContractScheduling::split(Operation *op, const Config &config,
     return llvm::cantFail(Contraction::analyze(contract, target));
   };
   ContractConfig fields = ContractConfig::from(config);
+  if (std::exchange(fields.transpose, 0)) {
+    Transposition(analyze()).apply();
+    contract.setConfigValues(fields.toConfig());
+  }
   if (int order = std::exchange(fields.reorder, 0)) {
     FilterCopy(analyze(), FilterCopy::Order(order)).apply();
     contract.setConfigValues(fields.toConfig());

@@ -43,7 +43,7 @@ public:
     for (unsigned loop : runLoops)
       start[loop] = 0;
     if (map.dimensions.size() > 5 || !map.offset.isMultipleOf(vector) ||
-        lines.length > 256 ||
+        lines.length > (im2col ? 1024 : 256) ||
         !valueOf(map.dimensions.front(), start).isMultipleOf(vector))
       return std::nullopt;
     for (auto [i, d] : llvm::enumerate(map.dimensions))
@@ -105,8 +105,9 @@ private:
     bool plain = isPlain(run, axis.loops.back());
     dims.erase(user);
 
-    size_t taken = 1,
-           most = axis.paddedLoops ? axis.paddedLoops : axis.loops.size();
+    size_t taken = 1, most = axis.gap           ? 1
+                             : axis.paddedLoops ? axis.paddedLoops
+                                                : axis.loops.size();
     for (; plain && taken < most; ++taken) {
       unsigned loop = axis.loops[axis.loops.size() - 1 - taken];
       user = soleUser(loop);
@@ -123,8 +124,8 @@ private:
 
     Size length = c.sizeOf(merged);
     bool whole = taken == axis.loops.size();
-    Size padded =
-        int(taken) == axis.paddedLoops ? alignTo(length, axis.padding) : length;
+    Size padded = int(taken) == axis.paddedLoops ? alignTo(length, axis.padding)
+                                                 : length + axis.gap;
     if (!whole && !padded.isMultipleOf(box.length))
       return std::nullopt;
     if (box.strict) {
@@ -167,8 +168,12 @@ private:
       Index rest = valueOf(*user, point) - point[loop] * user->step;
       user->lower = rest.min();
       user->highest = rest.max();
-      user->upper =
-          user->lower + (c.sizes[loop] - 1) * user->step - (user->size - 1);
+      Size count = c.sizes[loop];
+      if (lines.lead && loop == lines.axis.loops.back()) {
+        user->lower = user->highest = -*lines.lead;
+        count += lines.axis.gap;
+      }
+      user->upper = user->lower + (count - 1) * user->step - (user->size - 1);
       if (user->step < 1 || user->step > 8 ||
           llvm::any_of(lines.axis.loops,
                        [&](unsigned other) { return rest.uses(point[other]); }))
@@ -229,9 +234,10 @@ private:
 std::optional<TensorMap>
 TensorMap::find(const Contraction &c, kernel::ViewAttr view, int elementBytes,
                 const BoxAxis &inner, const BoxAxis &lines, bool allowIm2col) {
-  if (auto tiled = Fitter(c, view, elementBytes).fit(inner, lines, false);
-      tiled || !allowIm2col)
-    return tiled;
+  if (!lines.lead)
+    if (auto tiled = Fitter(c, view, elementBytes).fit(inner, lines, false);
+        tiled || !allowIm2col)
+      return tiled;
   return Fitter(c, view, elementBytes).fit(inner, lines, true);
 }
 

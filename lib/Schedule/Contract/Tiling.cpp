@@ -27,6 +27,8 @@ static void assign(LoopPoint &point, ArrayRef<unsigned> loops,
 
 Index Axis::size(ArrayRef<Index> extents) const {
   ArrayRef<unsigned> all = loops;
+  if (gap)
+    return product(extents, all.drop_back()) * (extents[all.back()] + gap);
   return product(extents, all.drop_back(paddedLoops)) *
          (ceilDiv(product(extents, all.take_back(paddedLoops)), padding) *
           padding);
@@ -34,14 +36,16 @@ Index Axis::size(ArrayRef<Index> extents) const {
 
 Predicate Axis::locate(const Index &position, ArrayRef<Index> extents,
                        LoopPoint &point) const {
-  ArrayRef<unsigned> outer = ArrayRef(loops).drop_back(paddedLoops);
-  ArrayRef<unsigned> inner = ArrayRef(loops).take_back(paddedLoops);
+  int count = gap ? 1 : paddedLoops;
+  ArrayRef<unsigned> outer = ArrayRef(loops).drop_back(count);
+  ArrayRef<unsigned> inner = ArrayRef(loops).take_back(count);
   Index length = product(extents, inner),
-        padded = ceilDiv(length, padding) * padding;
+        padded = ceilDiv(length, padding) * padding + gap;
+  Index within = gap && outer.empty() ? position : position % padded;
   assign(point, outer, position / padded, extents);
-  assign(point, inner, position % padded, extents);
+  assign(point, inner, within, extents);
   return Predicate::inRange(position, size(extents)) &
-         Predicate::inRange(position % padded, length);
+         Predicate::inRange(within, length);
 }
 
 /// Dividing by a trimmed extent is a multiplication that is exact below this.
@@ -240,9 +244,13 @@ Predicate Tile::locateCopied(Side side, const Index &row,
     locate(side, row, point);
     return {};
   }
-  locate(side, row - tiling.patch->lead, point);
-  tiling.patch->centre(point);
-  return Predicate::inRange(row, tiling.patch->zeroRow);
+  const Patch &patch = *tiling.patch;
+  locate(side, patch.gap ? row : row - patch.lead, point);
+  patch.centre(point);
+  if (!patch.gap)
+    return Predicate::inRange(row, patch.zeroRow);
+  point[patch.slides.front().pixel] += -patch.lead;
+  return {};
 }
 
 Predicate Tile::locateK(const Index &step, const Index &position,

@@ -2,6 +2,7 @@
 // are a least-squares fit to the times in the log of `dnn-gen tune` on
 // bench/workloads.
 
+#include "../Instructions.h"
 #include "CostModel.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -30,10 +31,12 @@ Supply supplyOf(const Schedule &schedule) {
       double narrow = layout.panelBytes == 32   ? 2.6
                       : layout.panelBytes == 64 ? 1.07
                                                 : 1;
-      supply.l2Bytes += layout.bytes() * narrow * (sharers > 1 ? 0.68 : 1);
-      supply.lines += layout.panels() * layout.lines *
+      int copies = schedule.tiling.copiesOf(side);
+      supply.l2Bytes +=
+          copies * layout.bytes() * narrow * (sharers > 1 ? 0.68 : 1);
+      supply.lines += copies * layout.panels() * layout.lines *
                       (pipeline.map->im2col ? 1.55 : 1.87) / sharers;
-      supply.boxes += layout.panels() * 85;
+      supply.boxes += copies * layout.panels() * 85;
       continue;
     }
     const TileCopy &tileCopy = pipeline.tileCopy;
@@ -63,9 +66,10 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   // A step keeps the CU busy for its most loaded unit, and lasts longer if its
   // producer or its ring cannot keep up.
   Supply supply = supplyOf(schedule);
-  double matrix = c.products * elements * f.tile_k / c.mma.rate;
-  double reads = c.products * f.tile_m / 64.0 * f.waves_n *
-                 (64 + schedule.share(N)) * f.tile_k * c.stagedBytes() / 128;
+  int depth = c.products * f.tile_k * tiling.taps();
+  double matrix = elements * depth / c.mma.rate;
+  double reads = f.tile_m / 64.0 * f.waves_n * (64 + schedule.share(N)) *
+                 depth * c.stagedBytes() / 128;
   double l2BytesPerCycle = 4 * tiles < 3 * c.target.computeUnits ? 63 : 47;
   double stepBusy = overlapped({matrix, supply.l2Bytes / l2BytesPerCycle,
                                 1.35 * reads + 1.3 * supply.cache, supply.issue,
@@ -87,8 +91,16 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   if (f.split_k == 1 && schedule.storeWidth < 8)
     stores = std::max(stores, 5.6 * elements / schedule.storeWidth / 32);
   double steps = meanSteps(tiling);
-  double tileBusy = steps * stepBusy + 1.5 * stores,
-         tile = steps * step + stores + 210;
+  // The stores hide a few instructions of the epilogue, and another workgroup's
+  // products hide the others. One warp alone issues in every other cycle.
+  double arithmetic =
+      f.split_k > 1
+          ? 0
+          : elements / 128 *
+                std::max(countInstructions(c.op.getEpilogue()) - 4, 0.0);
+  double tileBusy = std::max(steps * stepBusy, arithmetic) + 1.5 * stores,
+         tile = steps * step + stores + 210 +
+                arithmetic * (1 + 1.0 / schedule.mmaWaves());
 
   // The busiest CU works its tiles off in rounds of as many as are resident.
   int64_t perCU = llvm::divideCeil(tiles, c.target.computeUnits),

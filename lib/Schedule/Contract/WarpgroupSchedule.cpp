@@ -20,8 +20,8 @@ bool Scheduler::chooseTensorMap(Schedule &schedule, Side side) const {
   int sharers = tiling.cluster[1 - side];
   for (bool isKMajor : {true, false}) {
     TileLayout layout = layoutOf(schedule, side, isKMajor);
-    if ((!isKMajor && layout.elementBytes != 2) || layout.panelBytes < 32 ||
-        layout.lines % (8 * sharers))
+    if ((!isKMajor && (layout.elementBytes != 2 || tiling.isPatch(side))) ||
+        layout.panelBytes < 32 || layout.lines % (8 * sharers))
       continue;
     int inner = layout.panelBytes / layout.elementBytes,
         lines = layout.lines / sharers;
@@ -32,6 +32,8 @@ bool Scheduler::chooseTensorMap(Schedule &schedule, Side side) const {
       bool ragged =
           !tiling.axisK.size(context.sizes(c.sizes)).isMultipleOf(tiling.tileK);
       BoxAxis free{tiling.axes[side], isKMajor ? lines : inner, false, true};
+      if (tiling.isPatch(side))
+        free.lead = tiling.patch->lead;
       BoxAxis summed{tiling.axisK, isKMajor ? inner : lines, true, ragged};
       known->second = TensorMap::find(c, operand.view, layout.elementBytes,
                                       isKMajor ? summed : free,

@@ -2,8 +2,8 @@
 // Its constants were fitted to timings on sm_90.
 
 #include "dnn/Schedule/Reduce/Cost.h"
+#include "../Instructions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 
 #include <cmath>
 #include <numeric>
@@ -99,19 +99,6 @@ Footprint::Footprint(const Nest::Operand &operand, ArrayRef<int64_t> spans) {
   }
 }
 
-/// Counts the ops that are more than a change of type.
-static double instructionsIn(Region &region) {
-  double count = 0;
-  for (Operation &op : region.getOps()) {
-    if (isa<arith::DivFOp>(op) || (isa<math::MathDialect>(op.getDialect()) &&
-                                   !isa<math::AbsFOp, math::AbsIOp>(op)))
-      count += 10;
-    else if (op.getNumOperands() > 1 && op.getNumResults())
-      count += 1;
-  }
-  return count;
-}
-
 static TileCost::Traffic trafficOf(const Nest &nest, const Schedule &schedule,
                                    const Nest::Operand &operand,
                                    double &instructions) {
@@ -165,15 +152,15 @@ static std::pair<double, double> combinerInstructions(const Nest &nest) {
 TileCost::TileCost(const Nest &nest, const Schedule &schedule) {
   double outputs = schedule.parallel.points;
   double points = outputs * schedule.reduced.points;
-  double perPoint = std::max(instructionsIn(nest.op.getBody()), 1.0) +
+  double perPoint = std::max(countInstructions(nest.op.getBody()), 1.0) +
                     combinerInstructions(nest).first;
   // Taps of another phase vanish only from a tile of whole periods.
   for (auto [loop, period] : llvm::enumerate(nest.periods))
     if (schedule.tiles[loop] % period && !nest.taps.empty())
       perPoint *= 1.5;
   stepInstructions = nest.reducedCount ? points * perPoint : 0;
-  finalInstructions = outputs * instructionsIn(nest.op.getEpilogue());
-  mapInstructions = points * instructionsIn(nest.op.getMap());
+  finalInstructions = outputs * countInstructions(nest.op.getEpilogue());
+  mapInstructions = points * countInstructions(nest.op.getMap());
   for (auto [i, operand] : llvm::enumerate(nest.operands))
     operands.push_back(trafficOf(nest, schedule, operand,
                                  i < nest.reducedCount ? stepInstructions

@@ -46,7 +46,16 @@ def _convolution(x: Any, w: Any, bias: Any, *window: Any) -> tuple[Order, ...]:
 
 
 def _convolution_backward(_: Any, x: Any, w: Any, *rest: Any) -> tuple[Order, ...]:
-    return _convolution(x, w, None, *rest[1:-1]) * 2
+    orders = _convolution(x, w, None, *rest[1:-1]) * 2
+    # The libraries give the filter's gradient the format that x suggests once it is in
+    # theirs. One channel, or one pixel, is in both already.
+    if orders and not x.is_cpu and x.is_contiguous() and _has_both_formats(x):
+        return orders[0], layout_of(x).suggested
+    return orders
+
+
+def _has_both_formats(x: Any) -> bool:
+    return x.dim() in _PLAIN and 1 in {x.shape[1], x.shape[2:].numel()}
 
 
 def _like(

@@ -42,11 +42,13 @@ struct Trim {
   std::optional<unsigned> loop;
 };
 
-/// A coordinate `pixel + dilation * tap + first` of the image, with as many
-/// pixels as the image has: an axis of stride 1 whose padding keeps its size.
+/// A coordinate `pixel + dilation * tap + first` of the image: an axis of
+/// stride 1.
 struct Slide {
   unsigned pixel, tap;
   int64_t dilation, first;
+  /// How many more pixels the image has than the output.
+  int64_t surplus;
 };
 
 /// Takes the smallest subnormal f16 to the smallest normal one.
@@ -74,6 +76,8 @@ struct Contraction {
                              int longestPower = 0) const;
   /// The side of lhs, which has a convolution's pixels.
   Side lhsSide() const { return operands[M].number == 0 ? M : N; }
+  /// Whether lhs is contiguous along a summed loop that moves no pixel.
+  bool hasChannelsLast() const;
   int stagedBytes() const { return bytesOf(operands[M].stagedType); }
   /// What an element takes in LDS, with all its pieces.
   int sharedBytes() const { return stagedBytes() * pieces; }

@@ -24,6 +24,12 @@ SmallVector<Slide, 3> findSlides(const Contraction &c);
 /// zeros. The patch itself holds no padding, so it is copied in the vectors of
 /// a 1x1 convolution, and the width may be dynamic.
 ///
+/// wgmma has no address for each lane. There, a `gap` after each row of the
+/// image makes room for the padding, and its results are dropped:
+///
+///     row in LDS    0  1  2  3  4  5  6
+///     pixel         5  6  7  -  8  9 10
+///
 /// A step sums `tile_k` channels for each of these taps. The filter has a tile
 /// for each.
 struct Patch {
@@ -51,6 +57,7 @@ struct Patch {
   SmallVector<int, 9> starts;
   /// The row of that pixel itself, the first row of zeros, and all rows.
   int lead = 0, zeroRow = 0, rows = 0;
+  int gap = 0;
 };
 
 } // namespace dnn::contract

@@ -88,7 +88,7 @@ private:
   const Contraction &c;
   mutable std::map<std::vector<int>, SmallVector<CopyBlock>> blocks;
   mutable std::map<std::vector<int>, std::optional<TensorMap>> maps;
-  mutable std::map<std::pair<int, int>, int> storeWidths;
+  mutable std::map<std::array<int, 3>, int> storeWidths;
 };
 
 /// Lanes that hold different values of K of one row of a wave instruction's

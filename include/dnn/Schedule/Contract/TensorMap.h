@@ -17,6 +17,8 @@ struct BoxAxis {
   bool strict;
   /// Whether the last tile reaches beyond the axis.
   bool overruns;
+  /// For a patch: how far before its first pixel a box starts.
+  std::optional<int> lead = std::nullopt;
 };
 
 struct TensorMap {

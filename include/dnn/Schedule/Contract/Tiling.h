@@ -9,10 +9,11 @@ namespace dnn::contract {
 
 /// Loops laid end to end, row-major, as one axis of the matrix product. The
 /// last `paddedLoops` together are rounded up to a multiple of `padding`, so
-/// that vectors or tiles do not straddle them.
+/// that vectors or tiles do not straddle them. Or else the last loop is
+/// followed by a `gap`, for the padding of a patch.
 struct Axis {
   Loops loops;
-  int padding = 1, paddedLoops = 0;
+  int padding = 1, paddedLoops = 0, gap = 0;
 
   Index size(ArrayRef<Index> extents) const;
   /// Sets the loops of `point`; the predicate is false in padding and overrun.

@@ -29,7 +29,7 @@ public:
       if (pipeline.map) {
         maps[side] = b.bindTensorMap(
             *pipeline.map, schedule.contraction().operands[side].buffer);
-        mappedBytes += pipeline.layout.bytes();
+        mappedBytes += pipeline.layout.bytes() * schedule.tiling.copiesOf(side);
       }
       copies |= pipeline.direct;
       stores |= pipeline.usesRegisters();
@@ -138,8 +138,9 @@ private:
       b.when(copies || stores ? leader() : Predicate(), [&] {
         b.arriveExpecting(full(turn), mappedBytes);
         for (Side side : kSides)
-          if (maps[side])
-            loadBoxes(tile, side, step, turn);
+          for (int tap = 0; maps[side] && tap < tile.tiling.copiesOf(side);
+               ++tap)
+            loadBoxes(tile, side, step, tap, turn);
       });
     for (Side side : kSides)
       if (schedule.pipelines[side].direct)
@@ -160,7 +161,7 @@ private:
     }
   }
 
-  void loadBoxes(const Tile &tile, Side side, const Index &step,
+  void loadBoxes(const Tile &tile, Side side, const Index &step, int tap,
                  const Index &turn) {
     const OperandPipeline &pipeline = schedule.pipelines[side];
     const TileLayout &layout = pipeline.layout;
@@ -171,9 +172,11 @@ private:
       LoopPoint point = tile.base;
       tile.locate(side, layout.isKMajor ? line : along, point);
       tile.locateK(step, layout.isKMajor ? along : line, point);
+      if (tile.tiling.patch)
+        tile.tiling.patch->locateTap(tap, point);
       b.loadBox(maps[side], pipeline.map->locate(point, b.context()),
-                tileAt(turn, side) + panel * layout.panelStride() +
-                    line * layout.panelBytes,
+                tileAt(turn, side) + tap * pipeline.tapBytes +
+                    panel * layout.panelStride() + line * layout.panelBytes,
                 full(turn), sharers);
     }
   }
@@ -195,19 +198,22 @@ private:
   /// Starts the products of one stage, with these pieces of its operands.
   void multiply(MutableArrayRef<Value> sums, const Index &turn,
                 const Origin &origin, std::array<int, 2> pieces = {}) {
-    auto descriptor = [&](Side side, int line, int k) {
+    const Tiling &tiling = schedule.tiling;
+    auto descriptor = [&](Side side, int tap, int line, int k) {
       const OperandPipeline &pipeline = schedule.pipelines[side];
-      return b.descriptor(pipeline.layout,
-                          tileAt(turn, side) +
-                              pieces[side] * pipeline.pieceBytes,
-                          origin[side] + line, k);
+      Index start = tileAt(turn, side) + pieces[side] * pipeline.pieceBytes;
+      if (tiling.isPatch(side))
+        line += tiling.patch->starts[tap];
+      else
+        start += tap * pipeline.tapBytes;
+      return b.descriptor(pipeline.layout, start, origin[side] + line, k);
     };
-    for (int k = 0; k < schedule.tiling.tileK;
-         k += schedule.contraction().mma.k)
-      for (auto [i, sum] : llvm::enumerate(sums)) {
-        Value rows = descriptor(M, i * 64, k);
-        sum = b.multiply(schedule, sum, rows, descriptor(N, 0, k));
-      }
+    for (int tap = 0; tap < tiling.taps(); ++tap)
+      for (int k = 0; k < tiling.tileK; k += schedule.contraction().mma.k)
+        for (auto [i, sum] : llvm::enumerate(sums)) {
+          Value rows = descriptor(M, tap, i * 64, k);
+          sum = b.multiply(schedule, sum, rows, descriptor(N, tap, 0, k));
+        }
   }
 
   void awaitStage(const Index &turn) {

@@ -415,7 +415,8 @@ void dnn::lowerReduce(const KernelSite &site, const Config &config) {
   std::unique_ptr<KernelBuilder> b =
       KernelBuilder::create(site, schedule.threads);
   Lowering(*b, nest, schedule).run();
-  b->setResidentWorkgroups(chooseRegisterCap(nest, schedule, site.target));
+  if (!site.op->hasAttr(kernel::kUncappedAttrName))
+    b->setResidentWorkgroups(chooseRegisterCap(nest, schedule, site.target));
   // A copy or a maximum stays in 16 bits, which this would hide.
   if (!site.target.isAMD() &&
       (nest.op.getCombiner() == kernel::Combiner::Sum || nest.hasTuples()))

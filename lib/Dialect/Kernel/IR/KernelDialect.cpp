@@ -62,6 +62,7 @@ LogicalResult KernelDialect::verifyOperationAttribute(Operation *op,
       count && count.getType().isSignlessInteger(64) && count.getInt() >= 0;
   if (name == kTargetAttrName      ? isa<TargetAttr>(value)
       : name == kMaySpillAttrName  ? isa<UnitAttr>(value)
+      : name == kUncappedAttrName  ? isa<UnitAttr>(value)
       : name == kReplacedAttrName  ? isa<StringAttr>(value)
       : name == kWorkspaceAttrName ? isa<size::ValueAttr>(value)
                                    : name == kGroupAttrName && isCount)

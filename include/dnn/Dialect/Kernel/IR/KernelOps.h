@@ -38,6 +38,7 @@ inline constexpr StringLiteral kTargetAttrName = "kernel.target",
                                kWorkspaceAttrName = "kernel.workspace_bytes",
                                kGroupAttrName = "kernel.group",
                                kMaySpillAttrName = "kernel.may_spill",
+                               kUncappedAttrName = "kernel.uncapped",
                                kReplacedAttrName = "kernel.replaced";
 
 /// The runtime refuses operands that are aligned to fewer bytes.
