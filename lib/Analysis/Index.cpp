@@ -48,12 +48,16 @@ static Size upperBound(const Index &index) {
   return bound;
 }
 
-/// A term as an atom that the host does not know, times a size.
-static std::pair<const Atom *, Size> splitScale(Index::Term term) {
+/// A term is an atom that the host does not know, times a size.
+static const Atom &baseOf(Index::Term term) {
   const Atom &atom = *term.atom;
-  if (atom.kind != Atom::Mul || !atom.rhs.isSize())
-    return {&atom, term.factor};
-  return {atom.lhs.terms().front().atom, atom.rhs.toSize() * term.factor};
+  return atom.kind == Atom::Mul && atom.rhs.isSize()
+             ? *atom.lhs.terms().front().atom
+             : atom;
+}
+static Size scaleOf(Index::Term term) {
+  return &baseOf(term) == term.atom ? term.factor
+                                    : term.atom->rhs.toSize() * term.factor;
 }
 
 bool Index::isUniform() const {
@@ -89,19 +93,16 @@ Index Index::filter(llvm::function_ref<bool(const Atom &)> keep) const {
 
 /// Undoes a delinearization: c * (x / c) + x % c is x.
 void Index::recombine() {
-  auto baseOf = [](Term term) {
-    return term.atom->kind == Atom::Mul ? splitScale(term).first : term.atom;
-  };
   for (Term remainder : sum) {
-    const Atom &mod = *baseOf(remainder);
+    const Atom &mod = baseOf(remainder);
     if (mod.kind != Atom::Mod || !mod.rhs.isSize())
       continue;
     for (Term quotient : sum) {
-      const Atom &div = *baseOf(quotient);
+      const Atom &div = baseOf(quotient);
       if (div.kind != Atom::Div || div.rhs != mod.rhs || div.lhs != mod.lhs)
         continue;
-      Size scale = splitScale(remainder).second;
-      if (splitScale(quotient).second != scale * mod.rhs.toSize())
+      Size scale = scaleOf(remainder);
+      if (scaleOf(quotient) != scale * mod.rhs.toSize())
         continue;
       llvm::erase_if(sum, [&](Term t) {
         return t.atom == remainder.atom || t.atom == quotient.atom;
@@ -214,6 +215,16 @@ static Index multiplyAtoms(const Index &a, const Index &b) {
   return makeAtom(Atom::Mul, a, b, range.min, range.max);
 }
 
+/// Gives what `compute` gave when it first had these operands.
+template <typename Result>
+static Result recall(IndexContext::Memo<Result> &memo, const Index &a,
+                     const Index &b, auto compute) {
+  std::pair key(a, b);
+  auto known = memo.find(key);
+  return known != memo.end() ? known->second
+                             : memo.emplace(key, compute()).first->second;
+}
+
 /// Multiplies each term, and leaves the size's constant factor outside.
 static Index distribute(const Index &x, const Size &size) {
   IndexContext &context = contextOf(x);
@@ -221,8 +232,8 @@ static Index distribute(const Index &x, const Size &size) {
   for (Index::Term term : x.terms()) {
     if (term.atom->kind == Atom::Host)
       continue;
-    auto [atom, scale] = splitScale({term.atom, 1});
-    scale *= size;
+    const Atom *atom = &baseOf(term);
+    Size scale = scaleOf({term.atom, 1}) * size;
     int64_t content = scale.content();
     Index host = context.hostAtom(floorDiv(scale, content));
     product += (host.isConstant() ? Index(*atom) * host
@@ -320,6 +331,14 @@ static std::pair<Index, Index> divMod(const Index &x, const Index &divisor) {
           remainder * unit + low};
 }
 
+static std::pair<Index, Index> divide(const Index &a, const Index &b) {
+  if (b.isConstant() && (a.isConstant() || !a.isSize()))
+    return divMod(a, b.constant());
+  return recall(contextOf(a.isConstant() ? b : a).quotients, a, b, [&] {
+    return b.isConstant() ? divMod(a, b.constant()) : divMod(a, b);
+  });
+}
+
 namespace dnn {
 
 Index operator+(const Index &a, const Index &b) {
@@ -347,9 +366,11 @@ Index operator*(const Index &a, const Index &b) {
   if (!b.isConstant()) {
     if (a.isConstant())
       return b * a;
-    return b.isSize()   ? distribute(a, b.toSize())
-           : a.isSize() ? distribute(b, a.toSize())
-                        : multiplyAtoms(a, b);
+    return recall(contextOf(b).products, a, b, [&] {
+      return b.isSize()   ? distribute(a, b.toSize())
+             : a.isSize() ? distribute(b, a.toSize())
+                          : multiplyAtoms(a, b);
+    });
   }
   if (a.isConstant() || b.offset == 0)
     return a.offset * b.offset;
@@ -360,13 +381,9 @@ Index operator*(const Index &a, const Index &b) {
   return result;
 }
 
-Index operator/(const Index &a, const Index &b) {
-  return (b.isConstant() ? divMod(a, b.offset) : divMod(a, b)).first;
-}
+Index operator/(const Index &a, const Index &b) { return divide(a, b).first; }
 
-Index operator%(const Index &a, const Index &b) {
-  return (b.isConstant() ? divMod(a, b.offset) : divMod(a, b)).second;
-}
+Index operator%(const Index &a, const Index &b) { return divide(a, b).second; }
 
 Index operator^(const Index &a, const Index &b) {
   if (a.isConstant() && b.isConstant())
@@ -476,7 +493,8 @@ Predicate Predicate::inRange(const Index &value, const Index &limit) {
   if (value.min() >= 0 && neverAbove(value + 1, limit))
     return predicate;
   if (!limit.isConstant() && limit.isSize() && value.min() >= 0 &&
-      isAtMost(upperBound(value) + 1, limit.toSize()))
+      recall(contextOf(limit).areBelow, value, limit,
+             [&] { return isAtMost(upperBound(value) + 1, limit.toSize()); }))
     return predicate;
 
   if (value.terms().size() == 1) {

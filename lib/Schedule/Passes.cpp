@@ -3,6 +3,8 @@
 #include "dnn/Schedule/Passes.h"
 #include "Models.h"
 #include "dnn/Dialect/Kernel/IR/Module.h"
+#include "dnn/Support/FatalErrors.h"
+#include "mlir/IR/Threading.h"
 
 namespace dnn {
 #define GEN_PASS_DEF_KERNELSPLIT
@@ -26,27 +28,57 @@ bool dnn::hasGuessedConfig(KernelOp op) {
   return !op.getConfigValues() || op.getConfigSource() > ConfigSource::Measured;
 }
 
-LogicalResult dnn::forEachConfigured(
-    Operation *root, const Target &target,
-    function_ref<LogicalResult(KernelOp, const Config &, const Space &)>
-        action) {
-  for (KernelOp op : kernel::getKernelOps(root)) {
+namespace {
+
+struct Choice {
+  /// Those of the op that it was made for.
+  DictionaryAttr attributes;
+  Config config;
+  std::string fallback, error;
+};
+
+} // namespace
+
+static Choice choose(KernelOp op, const Target &target) {
+  Choice choice{op->getAttrDictionary()};
+  auto complete = [&]() -> llvm::Error {
     auto space = Space::create(op, target);
     if (!space)
-      return op.emitError(llvm::toString(space.takeError()));
+      return space.takeError();
+    choice.fallback = (*space)->fallback().value_or("");
     std::optional<Config> given = op.getConfigValues();
-    llvm::Expected<Config> config = given.value_or(Config());
-    if (config && (!given || (*space)->whyIllegal(*given)))
-      config = (*space)->complete(*config);
-    if (!config)
-      return op.emitError(llvm::toString(config.takeError()));
-    op.setConfigValues(*config);
-    if (!given)
+    choice.config = given.value_or(Config());
+    return given && !(*space)->whyIllegal(*given)
+               ? llvm::Error::success()
+               : (*space)->complete(choice.config).moveInto(choice.config);
+  };
+  if (llvm::Error fatal =
+          catchFatalErrors([&] { choice.error = llvm::toString(complete()); }))
+    choice.error = llvm::toString(std::move(fatal));
+  return choice;
+}
+
+LogicalResult dnn::forEachConfigured(
+    Operation *root, const Target &target,
+    function_ref<LogicalResult(KernelOp, const Config &, StringRef)> action) {
+  SmallVector<KernelOp> ops = kernel::getKernelOps(root);
+  // Choosing is slow, so it is done ahead on the context's threads. An action
+  // may rewrite a later op, which then needs another choice.
+  std::vector<Choice> choices(ops.size());
+  parallelFor(root->getContext(), 0, ops.size(),
+              [&](size_t i) { choices[i] = choose(ops[i], target); });
+  for (auto [op, choice] : llvm::zip_equal(ops, choices)) {
+    if (op->getAttrDictionary() != choice.attributes)
+      choice = choose(op, target);
+    if (!choice.error.empty())
+      return op.emitError(choice.error);
+    if (!op.getConfigValues())
       op.setConfigSource(ConfigSource::Model);
+    op.setConfigValues(choice.config);
 
     DictionaryAttr inherited = op->getDiscardableAttrDictionary();
     Operation *before = op->getPrevNode(), *after = op->getNextNode();
-    if (failed(action(op, *config, **space)))
+    if (failed(action(op, choice.config, choice.fallback)))
       return failure();
     for (Operation *made = after->getPrevNode(); made != before;
          made = made->getPrevNode())
@@ -74,8 +106,7 @@ struct SchedulePass : Base {
         kernel::resolveTarget(module, this->target, this->cuCount);
     if (failed(chip) || failed(kernel::expectKernelOps(module)) ||
         failed(forEachConfigured(
-            module, *chip,
-            [&](KernelOp op, const Config &config, const Space &) {
+            module, *chip, [&](KernelOp op, const Config &config, StringRef) {
               visit(op, config, *chip);
               return success();
             })))

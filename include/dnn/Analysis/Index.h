@@ -146,6 +146,14 @@ public:
 
   const llvm::ArrayRef<Size> facts;
 
+  /// Results that took arithmetic on sizes, which is slow. The elements of a
+  /// tile ask for the same ones again and again.
+  template <typename Result>
+  using Memo = std::map<std::pair<Index, Index>, Result>;
+  Memo<Index> products;
+  Memo<std::pair<Index, Index>> quotients;
+  Memo<bool> areBelow;
+
 private:
   std::deque<Atom> atoms;
   std::map<Size, Index, Size::Less> hostAtoms, converted;

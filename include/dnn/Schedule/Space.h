@@ -54,10 +54,11 @@ bool hasGuessedConfig(kernel::KernelOp op);
 /// Gives each kernel op under `root` a legal config, the model's if it has
 /// none, and then calls `action`. What that makes from the op inherits its
 /// discardable attributes.
-LogicalResult forEachConfigured(
-    Operation *root, const Target &target,
-    function_ref<LogicalResult(kernel::KernelOp, const Config &, const Space &)>
-        action);
+LogicalResult
+forEachConfigured(Operation *root, const Target &target,
+                  function_ref<LogicalResult(kernel::KernelOp, const Config &,
+                                             StringRef fallback)>
+                      action);
 
 /// Makes the kernel ops SchedulableOps.
 void registerScheduleModels(DialectRegistry &registry);

@@ -17,6 +17,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -119,9 +120,12 @@ struct ConvertGPUToTargetLLVM
         kernel::resolveTarget(getOperation(), target, cuCount);
     if (failed(chip) || failed(kernel::expectLaunches(getOperation())))
       return signalPassFailure();
-    for (auto module : getOperation().getOps<gpu::GPUModuleOp>())
-      if (failed(convertModule(module, *chip)))
-        return signalPassFailure();
+    auto modules = llvm::to_vector(getOperation().getOps<gpu::GPUModuleOp>());
+    if (failed(
+            failableParallelForEach(&getContext(), modules, [&](auto module) {
+              return convertModule(module, *chip);
+            })))
+      signalPassFailure();
   }
 };
 

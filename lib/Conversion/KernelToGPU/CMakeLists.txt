@@ -11,6 +11,7 @@ dnn_add_library(DNNKernelToGPU
     Contract/TileMoments.cpp
     Contract/WaveKernel.cpp Contract/WaveMma.cpp Hopper/HopperBuilder.cpp Hopper/MaskedAccess.cpp
     Hopper/StagedOutput.cpp Hopper/WarpgroupKernel.cpp KernelToGPU.cpp Reduce/Combine.cpp
-    Reduce/LdsReduction.cpp Reduce/Lower.cpp Reduce/Map.cpp Reduce/Points.cpp Reduce/Transfers.cpp
+    Reduce/Exchange.cpp Reduce/LdsReduction.cpp Reduce/Lower.cpp Reduce/Map.cpp Reduce/Points.cpp
+    Reduce/Transfers.cpp
   LINK DNNSchedule
   GENERATED DNNConversionPassesGen DNNLoweringInterfacesGen)

@@ -56,12 +56,12 @@ struct ConvertKernelToGPU
     FailureOr<Target> chip = kernel::resolveTarget(module, target, cuCount);
     int count = 0;
     auto lower = [&](kernel::KernelOp op, const Config &config,
-                     const Space &space) -> LogicalResult {
+                     StringRef fallback) -> LogicalResult {
       if (cast<SchedulableOp>(*op).needsSplit(config))
         return op.emitOpError() << "needs another launch for the config "
                                 << config.str() << "; run kernel-split first";
-      if (std::optional<std::string> fallback = space.fallback())
-        emitWarning(op.getLoc(), *fallback);
+      if (!fallback.empty())
+        emitWarning(op.getLoc(), fallback);
       if (!hasGuessedConfig(op))
         op->setAttr(kernel::kMaySpillAttrName, UnitAttr::get(&getContext()));
       cast<LowerableOp>(*op).lower(

@@ -64,9 +64,10 @@ public:
 
   std::vector<Config> enumerate() const override {
     if (estimates.empty()) {
-      search(/*transpose=*/false);
-      if (transposingMayPay())
-        search(/*transpose=*/true);
+      bool transposes = transposingMustPay();
+      search(transposes);
+      if (transposes ? estimates.empty() : transposingMayPay())
+        search(!transposes);
     }
     auto configs = llvm::make_first_range(estimates);
     return {configs.begin(), configs.end()};
@@ -103,6 +104,17 @@ private:
     if (!known)
       known = FilterCopy::lastOrder(variant({.transpose = transpose}).c);
     return *known;
+  }
+
+  /// Gathering rows of any length takes over twice the least time, and
+  /// searching for the best way to do it is slow.
+  bool transposingMustPay() const {
+    if (!canTranspose || bf16x3MayPay() || !c.usesWarpgroups())
+      return false;
+    const Variant &v = variant({.transpose = 1});
+    const Size &row = c.operands[c.lhsSide()].view.getSizes().back();
+    return !row.isStatic() && !row.isMultipleOf(2) &&
+           v.copyTime < 0.7 * leastTime(v.c);
   }
 
   /// Whether the copies and a perfect kernel would beat the best so far.

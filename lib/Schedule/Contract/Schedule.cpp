@@ -46,7 +46,8 @@ llvm::Expected<Schedule> Scheduler::schedule(const ContractConfig &f) const {
     return makeError(
         "expected split_k={0}, as the sum is already split, got {1}",
         c.extents[*c.splitLoop], f.split_k);
-  if (int64_t steps = schedule.tiling.mostSteps(); f.split_k > steps)
+  if (int64_t steps = f.split_k > 1 ? schedule.tiling.mostSteps() : 1;
+      f.split_k > steps)
     return makeError("split_k={0} exceeds the {1} steps of the sum", f.split_k,
                      steps);
 

@@ -110,7 +110,7 @@ double Transposition::estimateTime() const {
     time += estimateLaunchTime(c.target) +
             (read + written) *
                 bytesOf(getElementTypeOrSelf(c.op->getOperand(copy.operand))) /
-                (0.85e6 * c.target.memoryTBps);
+                (0.8e6 * c.target.memoryTBps);
   }
   return time;
 }

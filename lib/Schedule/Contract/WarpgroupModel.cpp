@@ -112,6 +112,12 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
                   (tiling.clusterSize() > 1 ? 835 : 710);
   // The other order of the sum strides through memory.
   cycles *= f.k_order ? 1.05 : 1;
+  // A patch's long steps overlap better, but threads must transpose it.
+  if (f.patch)
+    cycles *= (schedule.pipelines[c.lhsSide()].map ? 0.85
+               : c.pieces > 1                      ? 0.9
+                                                   : 1.2) *
+              (f.resident > 1 ? 1.08 : 1) * (f.stages == 2 ? 1.04 : 1);
 
   auto [outputs, bytes] = trafficOf(c, outputBytes);
   constexpr double staysInL2 = 25e6;

@@ -2,6 +2,7 @@
 
 #include "../Models.h"
 #include "dnn/Schedule/Reduce/Cost.h"
+#include "dnn/Schedule/Reduce/Exchange.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <set>
@@ -26,7 +27,7 @@ using Choices = std::set<int64_t>;
 class ReduceSpace : public Space {
 public:
   ReduceSpace(kernel::ReduceOp op, Target target)
-      : nest(op), target(std::move(target)) {}
+      : nest(op), target(std::move(target)), exchange(Exchange::find(nest)) {}
 
   std::vector<StringRef> fields() const override {
     return ReduceConfig::names();
@@ -35,6 +36,8 @@ public:
   std::vector<Config> enumerate() const override;
   std::optional<std::string> whyIllegal(const Config &config) const override;
   double estimate(const Config &config) const override {
+    if (exchange && config.get("stage"))
+      return exchange->estimateTime(nest, target);
     Schedule schedule(nest, ReduceConfig::from(config), target);
     return estimateTime(nest, schedule, TileCost(nest, schedule), target);
   }
@@ -66,6 +69,7 @@ private:
 
   Nest nest;
   Target target;
+  std::optional<Exchange> exchange;
 };
 
 } // namespace
@@ -131,6 +135,12 @@ std::optional<std::string> ReduceSpace::whyIllegal(const Config &config) const {
       return llvm::formatv("{0} must be from {1} to {2}, got {3}", name, least,
                            most, value)
           .str();
+  }
+  if (exchange && config.get("stage")) {
+    Config only = exchange->getConfig().toConfig();
+    if (ReduceConfig::from(config).toConfig() == only)
+      return std::nullopt;
+    return "a transposition through LDS has the config " + only.str();
   }
   Schedule schedule(nest, ReduceConfig::from(config), target);
   Misfit why = misfit(schedule, TileCost(nest, schedule));
@@ -397,6 +407,8 @@ std::vector<Config> ReduceSpace::enumerate() const {
   std::vector<Config> configs;
   for (const ReduceConfig &parameters : pickVaried(layouts))
     configs.push_back(parameters.toConfig());
+  if (exchange)
+    configs.push_back(exchange->getConfig().toConfig());
   if (configs.empty())
     configs.push_back(ReduceConfig().toConfig());
   return configs;

@@ -414,6 +414,11 @@ void dnn::lowerReduce(const KernelSite &site, const Config &config) {
   Schedule schedule(nest, ReduceConfig::from(config), site.target);
   std::unique_ptr<KernelBuilder> b =
       KernelBuilder::create(site, schedule.threads);
+  if (std::optional<Exchange> exchange = Exchange::find(nest);
+      exchange && schedule.stage) {
+    buildExchange(*b, nest, *exchange);
+    return b->finish();
+  }
   Lowering(*b, nest, schedule).run();
   if (!site.op->hasAttr(kernel::kUncappedAttrName))
     b->setResidentWorkgroups(chooseRegisterCap(nest, schedule, site.target));
