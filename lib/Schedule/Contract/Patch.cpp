@@ -9,7 +9,8 @@ using namespace dnn;
 using namespace dnn::contract;
 
 static std::optional<Slide> findSlide(const Contraction &c,
-                                      kernel::ViewAttr view, unsigned pixel) {
+                                      kernel::ViewAttr view, unsigned pixel,
+                                      ArrayRef<unsigned> taps) {
   ArrayRef<AffineExpr> coordinates = view.getMap().getResults();
   auto users = [&](unsigned loop) {
     return llvm::count_if(
@@ -31,7 +32,7 @@ static std::optional<Slide> findSlide(const Contraction &c,
   if (added.terms().size() != 1)
     return std::nullopt;
   auto [atom, dilation] = added.terms().front();
-  for (unsigned tap : c.ordersK.front())
+  for (unsigned tap : taps)
     if (point[tap] == Index(*atom) && c.sizes[tap].isStatic() &&
         users(tap) == 1 &&
         llvm::none_of(c.trims, [&](const Trim &t) { return t.loop == tap; }))
@@ -48,8 +49,19 @@ SmallVector<Slide, 3> contract::findSlides(const Contraction &c) {
   for (unsigned pixel : llvm::reverse(
            ArrayRef(image.loops)
                .take_back(c.usesWarpgroups() ? 1 : image.loops.size())))
-    if (std::optional<Slide> slide = findSlide(c, image.view, pixel);
+    if (std::optional<Slide> slide =
+            findSlide(c, image.view, pixel, c.ordersK.front());
         slide && slides.size() + 1 < c.ordersK.front().size())
+      slides.push_back(*slide);
+
+  // A weight gradient's lines in LDS must be channels, which TMA copies.
+  const Operand &x = c.operands[N];
+  if (slides.empty() && c.usesWarpgroups() && c.pieces == 1 &&
+      bytesOf(x.type) == 2 && x.loops.size() > 1 &&
+      !c.ordersK.front().empty() && c.strideOf(x.view, x.loops.back()) == 1)
+    if (std::optional<Slide> slide = findSlide(
+            c, x.view, c.ordersK.front().back(), ArrayRef(x.loops).drop_back());
+        slide && slide->dilation > 0)
       slides.push_back(*slide);
   return slides;
 }
@@ -58,9 +70,12 @@ llvm::Expected<Patch> Patch::create(const Contraction &c,
                                     const ContractConfig &f,
                                     const Axis &pixels) {
   constexpr int64_t kMostTaps = 16, kFarthest = 1024;
-  Patch patch{c.lhsSide(), ArrayRef(c.slides).take_front(f.patch)};
+  Patch patch{c.sumsSlides() ? N : c.lhsSide(), c.sumsSlides(),
+              ArrayRef(c.slides).take_front(f.patch)};
   IndexContext context;
   SmallVector<Index> extents = context.sizes(c.sizes);
+  if (patch.isSummed && (f.k_order || f.pad_n_loops))
+    return makeError("a weight gradient's patch needs k_order=0, and no pad_n");
   SmallVector<int64_t> moves = {0};
   for (const Slide &slide : patch.slides) {
     // What lies within one step of the pixel's loop.
@@ -86,16 +101,16 @@ llvm::Expected<Patch> Patch::create(const Contraction &c,
 
   // Where pixels are contiguous, the halo is whole vectors.
   const Operand &image = c.operands[patch.side];
-  int unit = c.strideOf(image.view, image.loops.back()) == 1
+  int unit = c.strideOf(image.view, pixels.loops.back()) == 1
                  ? 16 / bytesOf(image.type)
                  : 1;
   if (c.usesWarpgroups())
-    unit = std::gcd(unit, c.sizes[image.loops.back()].content());
+    unit = std::gcd(unit, c.sizes[pixels.loops.back()].content());
   auto [least, most] = std::ranges::minmax(moves);
   patch.lead = llvm::alignTo(std::max<int64_t>(-least, 0), unit);
   for (int64_t move : moves)
     patch.starts.push_back(patch.lead + move);
-  int tile = patch.side == M ? f.tile_m : f.tile_n;
+  int tile = patch.isSummed ? f.tile_k : patch.side == M ? f.tile_m : f.tile_n;
   if (c.usesWarpgroups()) {
     if (pixels.paddedLoops)
       return makeError("on {0}, the pixels of a patch cannot be padded",

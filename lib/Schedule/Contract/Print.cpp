@@ -52,7 +52,7 @@ void ContractScheduling::printSchedule(Operation *op, const Config &config,
        tiling.canTrim() ? ", trimmed for each stride phase" : "");
   if (tiling.patch)
     line("patch: {0} rows, for {1} taps in each step", tiling.patch->rows,
-         tiling.taps());
+         tiling.patch->taps());
   line("tiles: {0} of {1}x{2}x{3}, the sum in {4} splits",
        tiling.tileCount(tiling.typicalExtents()).constant() *
            tiling.clusterSize(),

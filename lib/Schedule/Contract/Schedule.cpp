@@ -34,11 +34,12 @@ llvm::Expected<Schedule> Scheduler::schedule(const ContractConfig &f) const {
        bool(f.by_die)},
       {f.waves_m, f.waves_n}};
   if (Tiling &tiling = schedule.tiling; f.patch) {
-    if (llvm::Error error = Patch::create(c, f, tiling.axes[c.lhsSide()])
-                                .moveInto(tiling.patch))
+    Axis &pixels = c.sumsSlides() ? tiling.axisK : tiling.axes[c.lhsSide()];
+    Axis &taps = c.sumsSlides() ? tiling.axes[N] : tiling.axisK;
+    if (llvm::Error error = Patch::create(c, f, pixels).moveInto(tiling.patch))
       return error;
-    tiling.axes[c.lhsSide()].gap = tiling.patch->gap;
-    llvm::erase_if(tiling.axisK.loops,
+    pixels.gap = tiling.patch->gap;
+    llvm::erase_if(taps.loops,
                    [&](unsigned loop) { return tiling.patch->hasTap(loop); });
   }
   if (c.splitLoop && c.sizes[*c.splitLoop].isStatic() &&
@@ -106,7 +107,7 @@ llvm::Error Scheduler::chooseCopy(Schedule &schedule, Side side,
 TileLayout Scheduler::layoutOf(const Schedule &schedule, Side side,
                                bool isKMajor) {
   int bytes = schedule.contraction().stagedBytes();
-  int rows = schedule.tiling.rowsOf(side), k = schedule.tiling.tileK;
+  int rows = schedule.tiling.rowsOf(side), k = schedule.tiling.depthOf(side);
   // One instruction's rows must be whole panels.
   return {isKMajor, isKMajor ? rows : k, (isKMajor ? k : rows) * bytes, bytes,
           panelFor((isKMajor ? k : schedule.share(side)) * bytes)};

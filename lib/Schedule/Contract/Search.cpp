@@ -113,6 +113,11 @@ private:
 
   /// A step of a patch has many taps, so it needs few channels.
   void addPatchLayouts(std::vector<ContractConfig> &layouts) const {
+    if (c.sumsSlides()) {
+      for (int k : {64, 128})
+        layouts.push_back({.tile_k = k, .patch = 1});
+      return;
+    }
     int bytes = c.usesWarpgroups() && c.pieces == 1 ? 128 : 64;
     int granule = c.granuleK(),
         most = std::max(bytes / c.stagedBytes(), granule);
@@ -164,6 +169,8 @@ private:
   }
 
   void addShapes(ContractConfig f, bool few, Found &found) const {
+    if (f.patch && c.sumsSlides())
+      return addSummedPatchShapes(f, found);
     bool hopper = c.usesWarpgroups();
     std::set<int> rows = {16, 32, 64, 128, 256}, columns = rows;
     if (few)
@@ -187,6 +194,17 @@ private:
     if (!few && c.target.isAMD() && c.mma.kind != MmaKind::Lanewise &&
         areStatic(c.sizes))
       addFillingShapes(f, found);
+  }
+
+  /// Each warpgroup takes one panel of channels, with all its taps.
+  void addSummedPatchShapes(ContractConfig f, Found &found) const {
+    int channels = std::gcd(c.extents[c.operands[N].loops.back()], 64);
+    for (int m : tileSizes(M, {64, 128, 192}, c.mma.m, 0))
+      for (int panels = 1; panels * m <= 192; ++panels) {
+        f.tile_m = m;
+        f.tile_n = panels * channels;
+        addGroupVariants(f, m / 64, panels, found);
+      }
   }
 
   /// Tiles whose length along the longer side makes their number just fit a few
@@ -270,7 +288,9 @@ private:
     int room = bytes / f.resident - kReserved -
                f.waves_m * f.waves_n * 4 * Schedule::kStagingBytes;
     int rows = f.tile_m + f.tile_n;
-    if (f.patch) {
+    if (f.patch && c.sumsSlides()) {
+      rows += llvm::divideCeil(f.tile_n * 8, f.tile_k);
+    } else if (f.patch) {
       const Slide &slide = c.slides.front();
       int more = c.extents[slide.tap] - 1;
       rows += more * (c.lhsSide() == M ? f.tile_n : f.tile_m) +
@@ -287,19 +307,22 @@ private:
     if (blocks == 1 && f.tile_n >= 128)
       groups.emplace(1, 2);
     for (auto [m, n] : groups)
-      for (int resident : {1, 2}) {
-        f.waves_m = m;
-        f.waves_n = n;
-        f.resident = resident;
-        f.stages = stagesWithin(f, c.target.ldsBytesPerCU);
-        std::optional<Schedule> schedule =
-            llvm::expectedToOptional(scheduler.schedule(unsplit(f)));
-        if (schedule && schedule->pipelines[M].map &&
-            schedule->pipelines[N].map)
-          addMapped(f, *schedule, found);
-        else if (schedule)
-          addCopied(f, found);
-      }
+      addGroupVariants(f, m, n, found);
+  }
+
+  void addGroupVariants(ContractConfig f, int m, int n, Found &found) const {
+    for (int resident : {1, 2}) {
+      f.waves_m = m;
+      f.waves_n = n;
+      f.resident = resident;
+      f.stages = stagesWithin(f, c.target.ldsBytesPerCU);
+      std::optional<Schedule> schedule =
+          llvm::expectedToOptional(scheduler.schedule(unsplit(f)));
+      if (schedule && schedule->pipelines[M].map && schedule->pipelines[N].map)
+        addMapped(f, *schedule, found);
+      else if (schedule)
+        addCopied(f, found);
+    }
   }
 
   /// Variants of a schedule whose operands both come by the copy engine.

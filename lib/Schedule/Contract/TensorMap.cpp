@@ -182,7 +182,8 @@ private:
       dims.erase(user);
     }
     MapDimension last = map.dimensions.back();
-    if (!isPlain(last, *last.loop)) {
+    if (!isPlain(last, *last.loop) ||
+        (lines.lead && lines.axis.loops.size() == 1)) {
       // One image: the count of whole images passed stands in for its number.
       map.dimensions.push_back(
           {getAffineDimExpr(*last.loop, last.coordinate.getContext())

@@ -70,6 +70,9 @@ bool Tiling::canTrim() const {
 bool Tiling::leavesDomain() const {
   const Contraction &c = *contraction;
   kernel::ViewAttr domain = c.op.getDomainAttr();
+  // The zeros in a gap meet pixels of the image.
+  if (axisK.gap)
+    return true;
   if (!domain || !c.accumulator.isF32())
     return false;
   IndexContext context;

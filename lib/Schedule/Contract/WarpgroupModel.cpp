@@ -61,14 +61,14 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   const ContractConfig &f = schedule.config;
   int64_t tiles = tiling.tileCount(tiling.typicalExtents()).constant() *
                   tiling.clusterSize();
-  double elements = f.tile_m * f.tile_n;
+  double elements = f.tile_m * f.tile_n * tiling.columnTaps();
 
   // A step keeps the CU busy for its most loaded unit, and lasts longer if its
   // producer or its ring cannot keep up.
   Supply supply = supplyOf(schedule);
   int depth = c.products * f.tile_k * tiling.taps();
   double matrix = elements * depth / c.mma.rate;
-  double reads = f.tile_m / 64.0 * f.waves_n * (64 + schedule.share(N)) *
+  double reads = f.tile_m / 64.0 * f.waves_n * (64 + schedule.columns()) *
                  depth * c.stagedBytes() / 128;
   double l2BytesPerCycle = 4 * tiles < 3 * c.target.computeUnits ? 63 : 47;
   double stepBusy = overlapped({matrix, supply.l2Bytes / l2BytesPerCycle,
@@ -114,9 +114,9 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   cycles *= f.k_order ? 1.05 : 1;
   // A patch's long steps overlap better, but threads must transpose it.
   if (f.patch)
-    cycles *= (schedule.pipelines[c.lhsSide()].map ? 0.85
-               : c.pieces > 1                      ? 0.9
-                                                   : 1.2) *
+    cycles *= (schedule.pipelines[tiling.patch->side].map ? 0.85
+               : c.pieces > 1                             ? 0.9
+                                                          : 1.2) *
               (f.resident > 1 ? 1.08 : 1) * (f.stages == 2 ? 1.04 : 1);
 
   auto [outputs, bytes] = trafficOf(c, outputBytes);

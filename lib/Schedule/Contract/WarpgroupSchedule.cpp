@@ -20,7 +20,9 @@ bool Scheduler::chooseTensorMap(Schedule &schedule, Side side) const {
   int sharers = tiling.cluster[1 - side];
   for (bool isKMajor : {true, false}) {
     TileLayout layout = layoutOf(schedule, side, isKMajor);
-    if ((!isKMajor && (layout.elementBytes != 2 || tiling.isPatch(side))) ||
+    // A tap can only move whole lines.
+    if ((isKMajor ? tiling.axisK.gap
+                  : layout.elementBytes != 2 || tiling.axes[side].gap) ||
         layout.panelBytes < 32 || layout.lines % (8 * sharers))
       continue;
     int inner = layout.panelBytes / layout.elementBytes,
@@ -32,9 +34,10 @@ bool Scheduler::chooseTensorMap(Schedule &schedule, Side side) const {
       bool ragged =
           !tiling.axisK.size(context.sizes(c.sizes)).isMultipleOf(tiling.tileK);
       BoxAxis free{tiling.axes[side], isKMajor ? lines : inner, false, true};
-      if (tiling.isPatch(side))
-        free.lead = tiling.patch->lead;
       BoxAxis summed{tiling.axisK, isKMajor ? inner : lines, true, ragged};
+      for (BoxAxis *box : {&free, &summed})
+        if (box->axis.gap)
+          box->lead = tiling.isPatch(side) ? tiling.patch->lead : 0;
       known->second = TensorMap::find(c, operand.view, layout.elementBytes,
                                       isKMajor ? summed : free,
                                       isKMajor ? free : summed, true);
@@ -53,9 +56,14 @@ llvm::Error Scheduler::scheduleWarpgroups(Schedule &schedule) const {
   int consumers = schedule.mmaWaves(), warpgroups = consumers + f.producers;
   schedule.threads = warpgroups * kWarpgroup;
   schedule.resident = schedule.cappedFor = f.resident;
-  if (schedule.share(N) > 256)
+  if (schedule.columns() > 256)
     return makeError("a warpgroup multiplies at most 256 columns, not {0}",
-                     schedule.share(N));
+                     schedule.columns());
+  bool sumsPatch = schedule.tiling.axisK.gap;
+  if (int bytes = schedule.share(N) * c.stagedBytes();
+      sumsPatch && panelFor(bytes) != bytes)
+    return makeError("a weight gradient's patch needs 16, 32 or 64 channels "
+                     "for each warpgroup");
   if (f.producers > f.stages || 2 * f.stages % f.producers)
     return makeError("{0} producers cannot take turns at {1} stages",
                      f.producers, f.stages);
@@ -64,6 +72,9 @@ llvm::Error Scheduler::scheduleWarpgroups(Schedule &schedule) const {
   for (Side side : kSides) {
     if (chooseTensorMap(schedule, side))
       continue;
+    if (sumsPatch)
+      return makeError("a weight gradient's patch needs both operands copied "
+                       "by the tensor memory accelerator");
     if (llvm::Error error = chooseCopy(schedule, side, kWarpgroup))
       return error;
     OperandPipeline &pipeline = schedule.pipelines[side];
@@ -96,14 +107,14 @@ llvm::Error Scheduler::scheduleWarpgroups(Schedule &schedule) const {
                     f.resident -
                 reserved;
   int chunks =
-      schedule.share(M) / 64 * int(llvm::divideCeil(schedule.share(N), 64));
+      schedule.share(M) / 64 * int(llvm::divideCeil(schedule.columns(), 64));
   schedule.stagingBuffers =
       std::min({1 + (available - schedule.sharedBytes) / staging,
                 std::max(chunks, 2), 4});
   schedule.sharedBytes += (schedule.stagingBuffers - 1) * staging;
 
   // With bf16x3, a step's sums are held beside the totals.
-  int consumerNeed = schedule.share(M) * schedule.share(N) / kWarpgroup *
+  int consumerNeed = schedule.share(M) * schedule.columns() / kWarpgroup *
                          (c.pieces > 1 ? 2 : 1) +
                      (c.op.getInputs().empty() || f.split_k > 1 ? 32 : 48) +
                      16 * f.moments;
@@ -111,10 +122,10 @@ llvm::Error Scheduler::scheduleWarpgroups(Schedule &schedule) const {
       llvm::alignDown(target.registerPool / (warpgroups * f.resident), 8), 248);
   // ptxas wants any one instruction to fit the registers that a thread starts
   // with.
-  if (schedule.share(N) / 2 + 26 > even)
+  if (schedule.columns() / 2 + 26 > even)
     return makeError("a wgmma of {0} columns needs more than the {1} registers "
                      "that {2} warpgroups start with",
-                     schedule.share(N), even, warpgroups * f.resident);
+                     schedule.columns(), even, warpgroups * f.resident);
   schedule.registers = std::max(consumerNeed, producerNeed);
   if (schedule.registers + 16 <= even)
     return llvm::Error::success();

@@ -183,6 +183,14 @@ def main():
     parser.add_argument("--all", action="store_true", help="run every sample")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--match", default="", help="a pattern for operators' names")
+    parser.add_argument(
+        "--shard",
+        type=int,
+        nargs=2,
+        default=(0, 1),
+        metavar=("I", "N"),
+        help="take the I-th of N runs of each operator's samples",
+    )
     args = parser.parse_args()
     warnings.simplefilter("ignore")  # The samples use deprecated calls.
     logging.getLogger("dnngen").setLevel(logging.ERROR)
@@ -204,6 +212,11 @@ def main():
     with without_kernels():
         for op in ops:
             samples = choose(list(list_samples(op, args.device)), args.layouts)
+            # Neighbours share kernels, and no shard should get all the slow ones.
+            part, count = args.shard
+            part = (part + len(taken)) % count
+            size = len(samples)
+            samples = samples[part * size // count : (part + 1) * size // count]
             taken.append([s for s in samples if passes(check_layouts, op, s, failures)])
             totals.update(samples=len(samples), taken=len(taken[-1]))
         declined = dnngen.torch.stats()["declined"]
@@ -216,7 +229,7 @@ def main():
     seen = dnngen.torch.stats()["declined"]
 
     for op, samples in zip(ops, taken, strict=True):
-        assert samples, f"we take no sample of {name_of(op)}"
+        assert samples or args.shard[1] > 1, f"we take no sample of {name_of(op)}"
         for sample in choose(samples, args.values):
             passes(check_values, op, sample, failures)
             totals.update(run=1)

@@ -78,6 +78,12 @@ struct Contraction {
   Side lhsSide() const { return operands[M].number == 0 ? M : N; }
   /// Whether lhs is contiguous along a summed loop that moves no pixel.
   bool hasChannelsLast() const;
+  /// Whether the slides are a weight gradient's: their pixels are summed, and
+  /// their taps are columns.
+  bool sumsSlides() const {
+    return !slides.empty() &&
+           llvm::is_contained(ordersK.front(), slides.front().pixel);
+  }
   int stagedBytes() const { return bytesOf(operands[M].stagedType); }
   /// What an element takes in LDS, with all its pieces.
   int sharedBytes() const { return stagedBytes() * pieces; }
@@ -98,7 +104,7 @@ struct Contraction {
   SmallVector<Loops, 2> ordersK;
   std::optional<unsigned> splitLoop;
   SmallVector<Trim> trims;
-  /// Those of lhs, innermost first.
+  /// The image's, innermost first.
   SmallVector<Slide, 3> slides;
 
   /// The first output's view.

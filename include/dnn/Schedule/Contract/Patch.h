@@ -32,11 +32,15 @@ SmallVector<Slide, 3> findSlides(const Contraction &c);
 ///
 /// A step sums `tile_k` channels for each of these taps. The filter has a tile
 /// for each.
+///
+/// In a weight gradient the patch's rows are values of K, and a tile has
+/// `tile_n` columns for each tap. Their panels overlap in LDS, so that one
+/// wgmma takes them all.
 struct Patch {
   /// So many that a lane can stay on its banks.
   static constexpr int kZeroRows = 8;
 
-  /// Over the innermost `f.patch` slides. `pixels` is the image's axis.
+  /// Over the innermost `f.patch` slides. `pixels` is their axis.
   static llvm::Expected<Patch>
   create(const Contraction &c, const ContractConfig &f, const Axis &pixels);
 
@@ -50,6 +54,8 @@ struct Patch {
   Predicate meetsImage(const LoopPoint &point, ArrayRef<Index> extents) const;
 
   Side side;
+  /// Whether its pixels are summed, as in a weight gradient.
+  bool isSummed;
   ArrayRef<Slide> slides;
   /// The number of taps of each slide.
   SmallVector<int64_t, 3> lengths;

@@ -35,6 +35,8 @@ struct Schedule {
   const Contraction &contraction() const { return *tiling.contraction; }
   /// The part of the tile that one wave, or warpgroup, multiplies.
   int share(Side side) const { return tiling.tile[side] / waves[side]; }
+  /// Those of a warpgroup's sums.
+  int columns() const { return share(N) * tiling.columnTaps(); }
   int mmaWaves() const { return waves[M] * waves[N]; }
 
   ContractConfig config;

@@ -32,16 +32,23 @@ struct Tiling {
   int band = 0;
   /// Whether each die gets a contiguous range of tiles.
   bool byDie = false;
-  /// Its taps are no part of `axisK`.
+  /// Its taps are part of no axis.
   std::optional<Patch> patch;
 
   /// Those that one step sums.
-  int taps() const { return patch ? patch->taps() : 1; }
+  int taps() const { return patch && !patch->isSummed ? patch->taps() : 1; }
+  /// Those for each of which a tile has its columns.
+  int columnTaps() const {
+    return patch && patch->isSummed ? patch->taps() : 1;
+  }
   bool isPatch(Side side) const { return patch && patch->side == side; }
   /// A step copies so many tiles of an operand, with so many rows.
   int copiesOf(Side side) const { return isPatch(side) ? 1 : taps(); }
   int rowsOf(Side side) const {
-    return isPatch(side) ? patch->rows : tile[side];
+    return isPatch(side) && !patch->isSummed ? patch->rows : tile[side];
+  }
+  int depthOf(Side side) const {
+    return isPatch(side) && patch->isSummed ? patch->rows : tileK;
   }
   int clusterSize() const { return cluster[M] * cluster[N]; }
   /// Whether steps never span a loop that some batch point shortens.

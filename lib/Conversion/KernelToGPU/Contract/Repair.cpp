@@ -14,12 +14,13 @@ static Value exactSum(KernelBuilder &b, const Tile &tile, LoopPoint point) {
   Type f32 = c.accumulator;
   int k = tile.tiling.tileK, taps = tile.tiling.taps();
   return sumTerms(b, tile.steps * k * taps, [&](const Index &term) {
-    if (tile.tiling.patch)
+    if (tile.tiling.patch && !tile.tiling.patch->isSummed)
       tile.tiling.patch->locateTap(term % taps, point);
     Index number = term / taps;
     Predicate counts =
         tile.locateK(tile.firstStep + number / k, number % k, point);
-    counts &= tile.accessAt(c.op.getDomainAttr(), point).valid;
+    if (kernel::ViewAttr domain = c.op.getDomainAttr())
+      counts &= tile.accessAt(domain, point).valid;
     Values operands;
     for (const Operand &operand : c.operands) {
       Access at = tile.accessAt(operand.view, point);

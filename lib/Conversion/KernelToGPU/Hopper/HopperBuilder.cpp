@@ -218,7 +218,7 @@ Value HopperBuilder::zeroSums(Type element, int columns) {
 
 Value HopperBuilder::descriptor(const TileLayout &layout,
                                 const Index &tileOffset, const Index &row,
-                                int k) {
+                                int k, int64_t panelDistance) {
   if (!sharedUnits) {
     // Within a cluster, the address's upper bits name the workgroup.
     Value address = make<LLVM::PtrToIntOp>(ops.getI32Type(), sharedAddress(0));
@@ -229,7 +229,7 @@ Value HopperBuilder::descriptor(const TileLayout &layout,
   Index byte = (layout.isKMajor ? k : row) * layout.elementBytes;
   Index start = tileOffset + byte / layout.panelBytes * layout.panelStride() +
                 line * layout.panelBytes + byte % layout.panelBytes;
-  int64_t nextPanel = layout.isKMajor ? 1 : layout.panelStride() / 16;
+  int64_t nextPanel = layout.isKMajor ? 1 : panelDistance / 16;
   uint64_t nextEightLines = 8 * layout.panelBytes / 16;
   uint64_t swizzle = 8 - llvm::Log2_32(layout.panelBytes);
   Value low = i32(*sharedUnits + start / 16 + (nextPanel << 16));
@@ -258,10 +258,10 @@ Value HopperBuilder::multiply(const Schedule &schedule, Value sums, Value rows,
   };
   auto kept = sums ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero;
   if (!sums)
-    sums = make<LLVM::UndefOp>(sumsType(c.accumulator, schedule.share(N)));
+    sums = make<LLVM::UndefOp>(sumsType(c.accumulator, schedule.columns()));
   return make<NVVM::WgmmaMmaAsyncOp>(
       sums.getType(), sums, rows, columns,
-      ops.getAttr<NVVM::MMAShapeAttr>(64, schedule.share(N), c.mma.k),
+      ops.getAttr<NVVM::MMAShapeAttr>(64, schedule.columns(), c.mma.k),
       inputs[int(c.mma.lhs)], inputs[int(c.mma.rhs)],
       c.accumulator.isF32() ? f32 : s32, kept, NVVM::WGMMAScaleIn::one,
       NVVM::WGMMAScaleIn::one, layout(schedule.pipelines[M].layout.isKMajor),

@@ -60,7 +60,7 @@ public:
   Value zeroSums(Type element, int columns);
   /// Of the part of a tile at `tileOffset` that starts at `row` and `k`.
   Value descriptor(const TileLayout &layout, const Index &tileOffset,
-                   const Index &row, int k);
+                   const Index &row, int k, int64_t panelDistance);
   void beginProducts();
   /// Null `sums` are zeros that need not be made.
   Value multiply(const Schedule &schedule, Value sums, Value rows,

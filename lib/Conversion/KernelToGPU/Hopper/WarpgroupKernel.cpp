@@ -202,11 +202,18 @@ private:
     auto descriptor = [&](Side side, int tap, int line, int k) {
       const OperandPipeline &pipeline = schedule.pipelines[side];
       Index start = tileAt(turn, side) + pieces[side] * pipeline.pieceBytes;
+      // The next tap's panel starts a few lines further on.
+      if (tiling.isPatch(side) && tiling.patch->isSummed)
+        return b.descriptor(pipeline.layout, start, origin[side],
+                            k + tiling.patch->starts.front(),
+                            tiling.patch->slides.front().dilation *
+                                pipeline.layout.panelBytes);
       if (tiling.isPatch(side))
         line += tiling.patch->starts[tap];
       else
         start += tap * pipeline.tapBytes;
-      return b.descriptor(pipeline.layout, start, origin[side] + line, k);
+      return b.descriptor(pipeline.layout, start, origin[side] + line, k,
+                          pipeline.layout.panelStride());
     };
     for (int tap = 0; tap < tiling.taps(); ++tap)
       for (int k = 0; k < tiling.tileK; k += schedule.contraction().mma.k)
@@ -228,7 +235,7 @@ private:
   Values sumSteps(const Tile &tile, const Origin &origin, Value firstTurn) {
     Values initial(
         schedule.share(M) / 64,
-        b.zeroSums(schedule.contraction().accumulator, schedule.share(N)));
+        b.zeroSums(schedule.contraction().accumulator, schedule.columns()));
     initial.push_back(firstTurn);
     Values results = b.loop(tile.steps, initial,
                             [&](const Index &count, ValueRange carried) {
@@ -285,6 +292,14 @@ private:
                 number % 2};
   }
 
+  Values sumsOfTap(ArrayRef<Value> sums, int tap) const {
+    int each = schedule.share(N) / 2;
+    Values own;
+    for (; !sums.empty(); sums = sums.drop_front(schedule.columns() / 2))
+      llvm::append_range(own, sums.slice(size_t(tap) * each, each));
+    return own;
+  }
+
   void consume(const Index &consumer) {
     Origin origin = {consumer / schedule.waves[N] * schedule.share(M),
                      consumer % schedule.waves[N] * schedule.share(N)};
@@ -296,11 +311,20 @@ private:
                         ? sumStepsOfBf16x3(tile, origin, turns[0])
                         : sumSteps(tile, origin, turns[0]);
       Value turn = sums.pop_back_val();
-      sums = repairSums(b, tile, sums, [&](const Index &number) {
-        return positionOf(origin, number);
-      });
       Index chunk = b.index(turns[1], 0, schedule.stagingBuffers - 1, true);
-      return Values{turn, b.i32(output.write(tile, sums, buffers, chunk))};
+      for (int tap = 0; tap < schedule.tiling.columnTaps(); ++tap) {
+        Tile part = tile;
+        if (tap) {
+          schedule.tiling.patch->locateTap(tap, part.base);
+          output.begin(part, origin[M], origin[N]);
+        }
+        Values own =
+            repairSums(b, part, sumsOfTap(sums, tap), [&](const Index &number) {
+              return positionOf(origin, number);
+            });
+        chunk = output.write(part, own, buffers, chunk);
+      }
+      return Values{turn, b.i32(chunk)};
     });
     output.finish();
   }

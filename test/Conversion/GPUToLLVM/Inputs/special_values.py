@@ -36,16 +36,22 @@ UNARY = {
     "acosh": np.arccosh,
     "atanh": np.arctanh,
 }
+UNARY["erf_plus_1"] = lambda x: UNARY["erfc"](-x)
 BINARY = {"powf": np.power, "atan2": np.arctan2}
 
 x, y = (grid.ravel() for grid in np.meshgrid(VALUES, VALUES))
 tensor = f"tensor<{x.size}xf32>"
 source, flags = "", []
 for name in UNARY | BINARY:
+    body = f"%0 = math.{name} {'%x' if name in UNARY else '%x, %y'}"
+    if name == "erf_plus_1":  # It has a formula of its own.
+        body = f"""%one = arith.constant dense<1.0> : {tensor}
+  %erf = math.erf %x : {tensor}
+  %0 = arith.addf %erf, %one"""
     source += f"""
 func.func @{name}(%x: {tensor} {{dnn.name = "x"}}, %y: {tensor} {{dnn.name = "y"}})
     -> ({tensor} {{dnn.name = "{name}"}}) {{
-  %0 = math.{name} {"%x" if name in UNARY else "%x, %y"} : {tensor}
+  {body} : {tensor}
   return %0 : {tensor}
 }}"""
     flags += ["--output", f"{name}={FOLDER}/{name}.npy"]
