@@ -28,7 +28,7 @@ from .report import Placement, does_work, place, split_at_roots, summarize
 from .subgraph import Settings, Subgraph
 from .switches import find_tf32
 from .trace import UnsupportedError
-from .whole import decompose_rest, keep_whole, restore_resizes, select_decompositions
+from .whole import decompose_rest, keep_whole, restore_operators, select_decompositions
 
 if TYPE_CHECKING:
     import os
@@ -133,7 +133,7 @@ class Backend:
         view_to_reshape(module)  # type: ignore[no-untyped-call]
         for each in module.modules():
             if isinstance(each, GraphModule):
-                restore_resizes(each.graph)
+                restore_operators(each.graph)
                 each.graph.eliminate_dead_code()
                 if each is module:
                     is_training = not kwargs.get("is_inference")

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import operator
 from typing import TYPE_CHECKING, Any
 
@@ -67,6 +68,49 @@ _resize.register_fake(_resize._init_fn)  # noqa: SLF001
 _resize.register_autograd(_differentiate_resize, setup_context=_save_resize)
 
 
+def _list_extents(x: torch.Tensor) -> tuple[Any, ...]:
+    """Give group norm's N, C, HxW and groups, for a group in each channel."""
+    batch, channels, *image = x.shape
+    return batch, channels, math.prod(image), int(channels)
+
+
+# The norm is in f32, and autograd would save that copy of x if it could see it.
+@torch.library.custom_op("dnngen::instance_norm", mutates_args=())
+def _normalise(
+    x: torch.Tensor,
+    scale: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    epsilon: float,
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    y, mean, rstd = torch.ops.aten.native_group_norm(
+        x.float().contiguous(), scale, bias, *_list_extents(x), epsilon
+    )
+    return y.to(x.dtype), mean, rstd
+
+
+def _save_norm(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
+    ctx.mark_non_differentiable(*output[1:])
+    ctx.save_for_backward(*inputs[:2], *output[1:])
+
+
+def _differentiate_norm(context: Any, dy: torch.Tensor, *_: object) -> tuple[Any, ...]:
+    x, scale, mean, rstd = context.saved_tensors
+    dx, dscale, dbias = torch.ops.aten.native_group_norm_backward(
+        dy.float().contiguous(),
+        x.float().contiguous(),
+        mean,
+        rstd,
+        scale,
+        *_list_extents(x),
+        list(context.needs_input_grad[:3]),
+    )
+    return dx if dx is None else dx.to(x.dtype), dscale, dbias, None
+
+
+_normalise.register_fake(_normalise._init_fn)  # noqa: SLF001
+_normalise.register_autograd(_differentiate_norm, setup_context=_save_norm)
+
+
 def _is_transformed() -> bool:
     """Tell whether vmap or forward-mode AD is on, for which we have no rules."""
     return (
@@ -99,6 +143,8 @@ def _instance_norm(*args: Any, **kwargs: Any) -> Any:
     if mean is not None or variance is not None or not use_input:
         return y
     scale, bias = (p if p is None else p.float() for p in (scale, bias))
+    if x.dtype == y.dtype != torch.float32 and not _is_transformed():
+        return _normalise(x, scale, bias, epsilon)[0]
     return functional.group_norm(x.float(), int(x.shape[1]), scale, bias, epsilon).to(
         y.dtype
     )
@@ -123,7 +169,7 @@ def keep_whole(module: GraphModule) -> None:
             each.recompile()
 
 
-def restore_resizes(graph: Graph) -> None:
+def restore_operators(graph: Graph) -> None:
     """Put ATen's operators in the place of ours, now that autograd has been traced."""
     for node in graph.find_nodes(
         op="call_function", target=torch.ops.dnngen.resize.default
@@ -132,6 +178,10 @@ def restore_resizes(graph: Graph) -> None:
         node.target = _find_resize(name)
         node.args = x, size, *_list_options(name, *options)
         node.meta.pop("eager_input_vals", None)
+    for node in graph.find_nodes(
+        op="call_function", target=torch.ops.dnngen.instance_norm.default
+    ):
+        _inline(graph, node, _normalise._init_fn, select_decompositions)  # noqa: SLF001
 
 
 def decompose_rest(graph: Graph) -> None:
@@ -139,12 +189,12 @@ def decompose_rest(graph: Graph) -> None:
     table = select_decomp_table()
     for node in list(graph.nodes):
         if kind_of(node) in _WHOLE and node.target in table:
-            _decompose(graph, node)
+            _inline(graph, node, node.target, select_decomp_table)
 
 
-def _decompose(graph: Graph, node: Node) -> None:
+def _inline(graph: Graph, node: Node, op: Any, get_table: Any) -> None:
+    """Replace a node by what `op` decomposes into."""
     sources = node.all_input_nodes
-    op: Any = node.target
 
     def call(*values: Any) -> Any:
         known = dict(zip(sources, values, strict=True))
@@ -154,7 +204,10 @@ def _decompose(graph: Graph, node: Node) -> None:
     fake: Any = tensors_of(node)[0]
     with fake.fake_mode, torch.no_grad():
         traced = fwd_only(
-            call, [n.meta["val"] for n in sources], run_functional_passes=False
+            call,
+            [n.meta["val"] for n in sources],
+            run_functional_passes=False,
+            get_decomp_fn=get_table,
         )
     places = dict(zip(traced.graph.find_nodes(op="placeholder"), sources, strict=True))
     with graph.inserting_before(node):

@@ -247,6 +247,15 @@ class RewriteTest(Base):
         self.check(layers.eval(), (2, 2, 5))
         self.assertNotRegex(" ".join(self.chains(ours=False)), "norm")
 
+    def test_instance_norm_in_16_bits_saves_no_f32_image(self):
+        layers = nn.Sequential(
+            nn.Conv1d(2, 4, 2), nn.InstanceNorm1d(4, affine=True), nn.Conv1d(4, 2, 1)
+        )
+        self.check(layers.half(), randn(2, 2, 12).half(), tolerance=2e-2)
+        self.assertNotRegex(" ".join(self.chains(ours=False)), "norm")
+        for source in self.backend.sources.values():
+            self.assertNotIn("2x4x11xf32", source[: source.index(" {\n")])
+
     def test_a_unets_norms_and_concatenation(self):
         class UNet(nn.Module):
             def __init__(self):
