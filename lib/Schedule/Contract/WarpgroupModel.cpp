@@ -113,7 +113,7 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   // The other order of the sum strides through memory.
   cycles *= f.k_order ? 1.05 : 1;
   // A patch's long steps overlap better, but threads must transpose it.
-  if (f.patch)
+  if (f.patch && !c.sumsSlides())
     cycles *= (schedule.pipelines[tiling.patch->side].map ? 0.85
                : c.pieces > 1                             ? 0.9
                                                           : 1.2) *
