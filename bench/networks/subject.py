@@ -63,6 +63,9 @@ class Subject:
             self.model.to(self.dtype)
         self.input = self.draw(shape)
         self._seed: Tensor | None = None
+        # PyTorch takes seconds to import what its first seeded gradient needs.
+        leaf = torch.ones(1, requires_grad=True)
+        torch.autograd.grad(leaf, leaf, leaf.detach())
 
     def draw(self, shape: tuple[int, ...]) -> Tensor:
         """Give an input, the same in every process."""

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import logging
 import threading
@@ -15,7 +16,9 @@ import torch
 
 from dnngen import Error
 
+from . import kernels
 from .formats import FORMATS
+from .gradients import GRADIENTS
 from .kernels import CapturingError, Family
 from .launch import counts, find_emulator
 from .layout import classify, layout_of
@@ -43,6 +46,7 @@ _lock = threading.Lock()
 _libraries: list[torch.library.Library] = []
 _declined: collections.Counter[str] = collections.Counter()
 _momenta: set[float] = set()
+_foreseen: dict[torch.device, list[Translation]] = collections.defaultdict(list)
 
 
 def count_refusal(reason: str) -> None:
@@ -90,6 +94,8 @@ class _Operator:
         self.launches: dict[object, Launch | str] = {}
         """By signature; or why PyTorch runs such calls."""
         self._families: dict[object, Family] = {}
+        self.is_new = False
+        """Whether a call has just needed a new kernel."""
 
     def learn(self, signature: tuple[Any, ...], args: Sequence[Any]) -> Launch | str:
         """Handle a signature that is new."""
@@ -107,12 +113,28 @@ class _Operator:
         self.launches[signature] = launch
         return launch
 
-    def _prepare(self, signature: tuple[Any, ...], args: Sequence[Any]) -> Launch:
-        if self._has_momentum and args[5] and args[3] is not None:
-            if len(_momenta) < _MOST_MOMENTA:
-                _momenta.add(args[6])
-            require(args[6] in _momenta, "its momentum keeps changing")
-        # The signature less its sizes names the family.
+    def foresee_gradient(self, args: Sequence[Any], results: Sequence[Any]) -> None:
+        """Note the backward call to come, so that all of them compile side by side."""
+        self.is_new = False
+        tensors = (args[slot] for slot in self._tensor_slots)
+        if (
+            self.name in GRADIENTS
+            and torch.is_grad_enabled()
+            and any(x is not None and x.requires_grad for x in tensors)
+        ):
+            backward = _get_operator(f"{self.name}_backward")
+            backward.foresee(GRADIENTS[self.name](results, *args))
+
+    def foresee(self, args: Sequence[Any]) -> None:
+        """Translate a call, and leave compiling it until a gradient is needed."""
+        with contextlib.suppress(UnsupportedError):
+            key, shapes = self._classify(self.sign(*args), args)
+            _foreseen[args[0].device].append(self._translate(args, shapes, key[-1]))
+
+    def _classify(
+        self, signature: tuple[Any, ...], args: Sequence[Any]
+    ) -> tuple[tuple[Any, ...], dict[int, Sequence[int]]]:
+        """Give the signature less its sizes, which names the family, and the sizes."""
         constants = [*signature, FORMATS[self.name](*args)]
         shapes: dict[int, Sequence[int]] = {}
         for slot in self._tensor_slots:
@@ -124,13 +146,28 @@ class _Operator:
             sizes = signature[slot]
             shapes[slot] = sizes if isinstance(sizes, tuple) else (sizes,)
             constants[slot] = len(shapes[slot])
-        key = tuple(constants)
+        return tuple(constants), shapes
+
+    def _prepare(self, signature: tuple[Any, ...], args: Sequence[Any]) -> Launch:
+        if self._has_momentum and args[5] and args[3] is not None:
+            if len(_momenta) < _MOST_MOMENTA:
+                _momenta.add(args[6])
+            require(args[6] in _momenta, "its momentum keeps changing")
+        key, shapes = self._classify(signature, args)
         family = self._families.get(key)
         if family is None:
             places = {arg.device for arg in args if isinstance(arg, torch.Tensor)}
             require(len(places) == 1, "its tensors are on several devices")
             family = self._families.setdefault(key, Family(args[0].device, {}))
-        return family.prepare(shapes, lambda: self._translate(args, shapes, key[-1]))
+
+        def translate_call() -> Translation:
+            translation = self._translate(args, shapes, key[-1])
+            place, self.is_new = args[0].device, True
+            if self.name.endswith("backward") and _foreseen[place]:
+                kernels.build([*_foreseen.pop(place, ()), translation], place, {})
+            return translation
+
+        return family.prepare(shapes, translate_call)
 
     def _translate(
         self,
@@ -184,7 +221,9 @@ def _make_kernel(
         if not isinstance(launch, str):
             try:
                 results = launch(args)
-                return results[0] if has_one_result else tuple(results)
+                if operator.is_new:
+                    operator.foresee_gradient(args, results)
+                return results[0] if has_one_result else results
             except UnsupportedError as error:
                 launch = str(error)
         result = original(*args)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
     Allocation = tuple[tuple[int, ...], tuple[int, ...], torch.dtype]
     """A shape and strides, as plain tuples: the allocator refuses a torch.Size."""
-    Launch = Callable[[Sequence[Any]], list[Any]]
+    Launch = Callable[[Sequence[Any]], Sequence[Any]]
 
 _C: Any = torch._C
 _ALIGNMENT = 16
@@ -120,6 +120,65 @@ def _stage(entry: Entry, launch: Callable[..., int]) -> Callable[..., int]:
     return staged
 
 
+_LAUNCH = """
+def bind(function, allocate, get_stream, pack, constants, outputs, recover):
+    sizes, ranks, arity, room = constants
+    {allocations} = outputs
+    size = (room.value,)
+
+    def launch(args):
+        {results} = {allocated}
+        workspace = {workspace}
+        status = function(
+            address(get_stream()), sizes, ranks, pack({pointers}), arity, {place}, room
+        )
+        if status:
+            del {results} workspace
+            return recover(status, args)
+        counts.launches += 1
+        return {results}
+
+    return launch
+"""
+
+
+@functools.cache
+def _write_launch(
+    slots: tuple[int, ...],
+    exist: tuple[bool, ...],
+    written: tuple[int, ...],
+    *,
+    has_workspace: bool,
+) -> Callable[..., Launch]:
+    """Write out the loops over a launch's operands, which saves a third of its time.
+
+    PyTorch's allocator keeps the workspace for this stream, in a graph too.
+    """
+    tensors = [*(f"args[{slot}]" for slot in slots), *(f"y{i}" for i in written)]
+    source = _LAUNCH.format(
+        allocations="".join(
+            f"(shape{i}, strides{i}, dtype{i}), " if e else "_, "
+            for i, e in enumerate(exist)
+        ),
+        results="".join(f"y{i}, " for i in range(len(exist))),
+        allocated="".join(
+            f"allocate(shape{i}, strides{i}, dtype{i}), " if e else "None, "
+            for i, e in enumerate(exist)
+        ),
+        workspace="allocate(size, (1,), byte)" if has_workspace else None,
+        place="address(workspace.data_ptr())" if has_workspace else None,
+        pointers=", ".join(f"{tensor}.data_ptr()" for tensor in tensors),
+    )
+    scope: dict[str, Any] = {
+        "address": ctypes.c_void_p,
+        "byte": torch.uint8,
+        "counts": counts,
+    }
+    exec(source, scope)  # noqa: S102 (only names and numbers of ours)
+    bind: Callable[..., Launch] = scope["bind"]
+    return bind
+
+
 class Kernel:
     """A loaded entry, with all that its launches share."""
 
@@ -157,38 +216,27 @@ class Kernel:
         (entry, device), (ranks, arity) = self._handles, self._counts
         status = self._measure(entry, device, values, ranks, ctypes.byref(room))
         require(not status, "its sizes are beyond what its kernel takes")
-        size = room.value
-        slots = [operand.slot for operand in operands]
-        pack, address = self._pack_pointers, ctypes.c_void_p
-        function, allocate = self.function, self._allocate
-        get_stream, index = self._get_stream, self._index
+        function = functools.partial(self.function, entry, device)
 
-        def launch(args: Sequence[Any]) -> list[Any]:
-            results: list[Any] = [output and allocate(*output) for output in outputs]
-            # PyTorch's allocator keeps the workspace for this stream, in a graph too.
-            workspace = allocate((size,), (1,), torch.uint8) if size else None
-            pointers = [args[slot].data_ptr() for slot in slots]
-            for position in written:
-                pointers.append(results[position].data_ptr())  # noqa: PERF401 (a call less)
-            status = function(
-                entry,
-                device,
-                address(get_stream(index)),
-                values,
-                ranks,
-                pack(*pointers),
-                arity,
-                None if workspace is None else address(workspace.data_ptr()),
-                room,
-            )
-            if status:
-                del results, workspace
-                askew = _find_misaligned(status, operands, args)
-                again = self.prepare(sizes, operands, outputs, written)
-                return _launch_on_copies(again, askew, args)
-            counts.launches += 1
-            return results
+        def recover(status: int, args: Sequence[Any]) -> Sequence[Any]:
+            askew = _find_misaligned(status, operands, args)
+            again = self.prepare(sizes, operands, outputs, written)
+            return _launch_on_copies(again, askew, args)
 
+        launch = _write_launch(
+            tuple(operand.slot for operand in operands),
+            tuple(output is not None for output in outputs),
+            tuple(written),
+            has_workspace=room.value > 0,
+        )(
+            function,
+            self._allocate,
+            functools.partial(self._get_stream, self._index),
+            self._pack_pointers,
+            (values, ranks, arity, room),
+            outputs,
+            recover,
+        )
         if copied := [operand for operand in operands if operand.is_copied]:
             return functools.partial(_launch_on_copies, launch, copied)
         return launch
@@ -208,7 +256,7 @@ def _find_misaligned(
 
 def _launch_on_copies(
     launch: Launch, operands: Sequence[Operand], args: Sequence[Any]
-) -> list[Any]:
+) -> Sequence[Any]:
     """Pack and align some operands first, as PyTorch's own kernels do."""
     copies = list(args)
     for slot, order, _, _ in operands:

@@ -36,7 +36,7 @@ class _Region:
         launch = self._launches.get(key) or self._learn(key, inputs, sizes)
         if not isinstance(launch, str):
             try:
-                return launch(inputs)
+                return list(launch(inputs))
             except UnsupportedError as error:
                 launch = str(error)
         results = self.program.interpret(inputs, sizes)

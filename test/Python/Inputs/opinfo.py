@@ -100,10 +100,10 @@ def without_kernels():
         def prepare(_sizes, _operands, outputs, _written):
             def give_zeros(_):
                 launch.counts.launches += 1
-                return [
+                return tuple(
                     o and torch.empty_strided(*o[:2], dtype=o[2], device=place).zero_()
                     for o in outputs
-                ]
+                )
 
             return give_zeros
 

@@ -97,6 +97,17 @@ class EagerTest(unittest.TestCase):
             counted = self.check(lambda: [convolve(x, *self.layer) for x in images])
         self.assertEqual(counted, {"launches": 4, "compiles": 0})
 
+    def test_the_first_gradient_compiles_those_of_all_layers_at_once(self):
+        layers = nn.Conv1d(2, 6, 2), nn.BatchNorm1d(6), nn.GroupNorm(3, 6)
+        model = nn.Sequential(*layers, nn.LayerNorm(7)).to(DEVICE)
+        spy = mock.patch.object(kernels, "compile_quietly", wraps=kernels.compile_quietly)
+        with self.ours(), spy as compile_:
+            with torch.no_grad():
+                nn.Conv1d(2, 6, 1).to(DEVICE)(randn(2, 2, 8))
+            model(randn(2, 2, 8)).square().sum().backward()
+        counts = [len(call.args[0]) for call in compile_.call_args_list]
+        self.assertEqual(counts, [1] * 5 + [4])
+
     def test_disable_gives_the_operators_back(self):
         with self.ours() as counted:
             dnngen.torch.enable()

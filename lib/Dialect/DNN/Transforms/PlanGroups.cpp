@@ -28,6 +28,7 @@ namespace {
 
 /// Bounds a kernel's code, its arguments, and the work that is repeated.
 constexpr unsigned kMaxFusedOps = 64;
+constexpr int64_t kShortVector = 1 << 14;
 
 struct Group {
   /// Root ops count up the first number. Other groups take that of the latest
@@ -240,7 +241,16 @@ private:
     if (!isPending(value) || (offer && tryToJoin(value, *offer)))
       return;
     Group *latest = needs.lookup(value);
+    // A launch costs more than a short vector of a norm's parameters does.
+    Sizes shape = getExtents(value);
+    bool isShort = !latest && shape.size() == 1 && shape.front().isStatic() &&
+                   shape.front().constant() <= kShortVector;
+    if (Group *twin = isShort ? ofVectors.lookup(shape[0].constant()) : nullptr;
+        twin && tryToJoin(value, *twin))
+      return;
     Group &group = groups.emplace_back();
+    if (isShort)
+      ofVectors[shape.front().constant()] = &group;
     group.rank = {latest ? latest->rank.first : 0, groups.size()};
     group.order = order.lookup(value);
     group.fusedOps = countPending(value.getDefiningOp());
@@ -535,6 +545,8 @@ private:
   const Boundary &boundary;
   std::deque<Group> groups;
   unsigned roots = 0;
+  /// By their length, the group for short vectors that need no other group.
+  DenseMap<int64_t, Group *> ofVectors;
   /// The group that computes a value for all others.
   DenseMap<Value, Group *> home;
   /// The latest group that a value depends on.
