@@ -102,17 +102,19 @@ def run(args: argparse.Namespace, settings: Settings, results: Results) -> None:
     for case in choose(*ROWS):
         varies = case in choose("new-size")
         job = partial(run_eager, case, settings, new_sizes=varies)
-        jobs.append((case, "eager", partial(job, ours=False)))
+        # The back end needs only eager mode's error, which an earlier run may have.
+        if case in enabled or results.get(str(case), "eager", "error") is None:
+            jobs.append((case, "eager", partial(job, ours=False)))
         if case in enabled:
             jobs.append((case, "enable", partial(job, ours=True)))
     results.run(jobs)
 
     jobs = []
-    for case in choose("compile", "new-size"):
+    for case in choose("compile", "new-size", "memory"):
         job = partial(run_compiled, case, settings)
-        if case in choose("compile"):
-            if not settings.emulated:
-                jobs.append((case, "inductor", partial(job, ours=False)))
+        if case in choose("compile") and not settings.emulated:
+            jobs.append((case, "inductor", partial(job, ours=False)))
+        if case in choose("compile", "memory"):
             jobs.append((case, "backend", partial(job, ours=True)))
         if case in choose("new-size"):
             jobs.append((case, "dynamic", partial(job, ours=True, new_sizes=True)))

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
 from networks.bundles import MAX_BATCH, run_bundle, run_compiler
 from networks.cases import Case
 from networks.results import Results, Row, add_flags, set_up
-from networks.sides import run_compiled, run_eager
+from networks.sides import run_compiled, run_reference
 from networks.subject import Settings
 
 MODELS = [
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace, settings: Settings, results: Results) -> None:
     jobs = []
     for case in choose("first-result", "batch1", "batch64"):
         ours = partial(run_bundle, case, settings, static=args.static)
-        eager = partial(run_eager, case, settings, ours=False, new_sizes=False)
+        eager = partial(run_reference, case, settings)
         jobs += [(case, "bundle", ours), (case, "eager", eager)]
         if case != RESNET and not settings.emulated:
             jobs += [

@@ -85,6 +85,12 @@ def run_cold(case: Case, settings: Settings) -> Steps:
     yield {"compiles": dnngen.torch.stats()["compiles"]}
 
 
+def run_reference(case: Case, settings: Settings) -> Steps:
+    """Find eager mode's error, by which the others' are judged, and time nothing."""
+    subject = Subject(case, settings)
+    yield _check(subject, ours=False)
+
+
 def run_eager(case: Case, settings: Settings, *, ours: bool, new_sizes: bool) -> Steps:
     """Measure eager mode."""
     subject = _start(case, settings)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import fcntl
+import os
 import statistics
 import time
 from typing import TYPE_CHECKING
@@ -94,7 +95,7 @@ class Subject:
         if not path.exists():
             model = self.case.build(self.place, tiny=self.settings.tiny)
             exact = self.step(model, self.input.float())
-            part = path.with_suffix(".part")
+            part = path.with_suffix(f".{os.getpid()}")
             torch.save(torch.cat([tensor.flatten() for tensor in exact]), part)
             part.rename(path)
         expected = torch.load(path)
