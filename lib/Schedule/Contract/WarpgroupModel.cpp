@@ -93,8 +93,9 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   double steps = meanSteps(tiling);
   // The stores hide a few instructions of the epilogue, and another workgroup's
   // products hide the others. One warp alone issues in every other cycle.
+  // After a short sum, the small tiles that this favours measure slower.
   double arithmetic =
-      f.split_k > 1
+      f.split_k > 1 || steps * depth < 512
           ? 0
           : elements / 128 *
                 std::max(countInstructions(c.op.getEpilogue()) - 4, 0.0);
