@@ -35,6 +35,16 @@ struct Variant {
   double copyTime = 0;
 };
 
+/// Whether the filter's order also keeps a kernel with no patch from vectors.
+bool paysWithoutPatch(const Contraction &c) {
+  kernel::ViewAttr filter = c.operands[1 - c.lhsSide()].view;
+  return FilterCopy::findFilter(c, /*forChannels=*/false) ||
+         (c.hasChannelsLast() &&
+          llvm::any_of(c.ordersK.front(), [&](unsigned loop) {
+            return c.strideOf(filter, loop) == 1;
+          }));
+}
+
 class ContractSpace : public Space {
 public:
   explicit ContractSpace(Contraction contraction)
@@ -141,8 +151,7 @@ private:
       for (int order = first; order <= (first ? first : last); ++order) {
         const Variant &v =
             variant({.pieces = cut, .reorder = order, .transpose = transpose});
-        bool onlyPatches = order && !read.hasChannelsLast() &&
-                           !FilterCopy::findFilter(read, /*forChannels=*/false);
+        bool onlyPatches = order && !paysWithoutPatch(read);
         for (auto &[time, f] : searchSchedules(v.c, v.scheduler, onlyPatches)) {
           f.transpose = transpose;
           f.reorder = order;

@@ -52,5 +52,7 @@ double Exchange::estimateTime(const Nest &nest, const Target &target) const {
   double waste =
       std::sqrt(double(llvm::alignTo(columns, chunks * width)) / columns) *
       (nest.sizes[columnLoop].isMultipleOf(width) ? 1 : 2);
-  return 0.25 + std::hypot(kLatency, waste * bytes / (target.memoryTBps * 1e6));
+  double moving = waste * bytes / (target.memoryTBps * 1e6);
+  // std::hypot would need a newer glibc than the wheel may ask for.
+  return 0.25 + std::sqrt(kLatency * kLatency + moving * moving);
 }

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[3]
 CONTRACT_DEFAULTS = (
     "waves_m=1,waves_n=1,stages=1,split_k=1,k_order=0,pad_k=1,pad_k_loops=0,pad_n=1,"
     "pad_n_loops=0,band=0,by_die=0,direct=0,interleave=0,ping_pong=0,producers=1,resident=1,"
-    "cluster_m=1,cluster_n=1,pieces=0,reorder=0"
+    "cluster_m=1,cluster_n=1,pieces=0,reorder=0,transpose=0"
 )
 # Comments, and what only describes the code or the compiler that made it.
 NOT_CODE = re.compile(

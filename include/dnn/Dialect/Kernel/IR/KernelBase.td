@@ -35,6 +35,7 @@ def Kernel_Dialect : Dialect {
     | `kernel.workspace_bytes` | an entry | the size of its workspace, once planned |
     | `kernel.group` | kernel ops, launches, intermediates | the number of their fusion group |
     | `kernel.may_spill` | kernel ops, `gpu.module` | the config stays even if it spills registers |
+    | `kernel.uncapped` | `kernel.reduce` | registers are not capped for occupancy, since every config that was tried spills under its cap |
     | `kernel.replaced` | kernel ops, launches | a config that spilled, and the one that took its place |
   }];
   let dependentDialects = ["::dnn::size::SizeDialect"];
