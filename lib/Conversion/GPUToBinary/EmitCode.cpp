@@ -231,11 +231,8 @@ struct EmitCode : dnn::impl::EmitCodeBase<EmitCode> {
                                             const Target &chip) {
     std::vector<const Code *> codes;
     std::vector<std::pair<gpu::GPUModuleOp, Code *>> missing;
-    std::vector<std::string> digests(modules.size());
-    parallelFor(&getContext(), 0, modules.size(),
-                [&](size_t i) { digests[i] = getDigest(modules[i], chip); });
-    for (auto [module, digest] : llvm::zip_equal(modules, digests)) {
-      auto [slot, isNew] = compiled.try_emplace(digest);
+    for (gpu::GPUModuleOp module : modules) {
+      auto [slot, isNew] = compiled.try_emplace(getDigest(module, chip));
       codes.push_back(&slot->second);
       if (isNew)
         missing.emplace_back(module, &slot->second);

@@ -2,6 +2,7 @@
 
 #include "dnn/Conversion/Passes.h"
 #include "dnn/Dialect/Kernel/IR/Module.h"
+#include "dnn/Support/FatalErrors.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
@@ -121,10 +122,14 @@ struct ConvertGPUToTargetLLVM
     if (failed(chip) || failed(kernel::expectLaunches(getOperation())))
       return signalPassFailure();
     auto modules = llvm::to_vector(getOperation().getOps<gpu::GPUModuleOp>());
-    if (failed(
-            failableParallelForEach(&getContext(), modules, [&](auto module) {
-              return convertModule(module, *chip);
-            })))
+    auto convert = [&](gpu::GPUModuleOp module) -> LogicalResult {
+      LogicalResult result = failure();
+      if (llvm::Error fatal =
+              catchFatalErrors([&] { result = convertModule(module, *chip); }))
+        return emitError(module.getLoc(), llvm::toString(std::move(fatal)));
+      return result;
+    };
+    if (failed(failableParallelForEach(&getContext(), modules, convert)))
       signalPassFailure();
   }
 };

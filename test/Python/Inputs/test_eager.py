@@ -100,7 +100,9 @@ class EagerTest(unittest.TestCase):
     def test_the_first_gradient_compiles_those_of_all_layers_at_once(self):
         layers = nn.Conv1d(2, 6, 2), nn.BatchNorm1d(6), nn.GroupNorm(3, 6)
         model = nn.Sequential(*layers, nn.LayerNorm(7)).to(DEVICE)
-        spy = mock.patch.object(kernels, "compile_quietly", wraps=kernels.compile_quietly)
+        spy = mock.patch.object(
+            kernels, "compile_quietly", wraps=kernels.compile_quietly
+        )
         with self.ours(), spy as compile_:
             with torch.no_grad():
                 nn.Conv1d(2, 6, 1).to(DEVICE)(randn(2, 2, 8))
