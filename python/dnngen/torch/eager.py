@@ -94,14 +94,13 @@ class _Operator:
         self.launches: dict[object, Launch | str] = {}
         """By signature; or why PyTorch runs such calls."""
         self._families: dict[object, Family] = {}
-        self.is_new = False
-        """Whether a call has just needed a new kernel."""
 
     def learn(self, signature: tuple[Any, ...], args: Sequence[Any]) -> Launch | str:
-        """Handle a signature that is new."""
+        """Handle a signature that is new, and give the launch for this one call."""
         launch: Launch | str
+        is_new = False
         try:
-            launch = self._prepare(signature, args)
+            launch, is_new = self._prepare(signature, args)
         except CapturingError as error:
             return str(error)
         except UnsupportedError as error:
@@ -111,19 +110,20 @@ class _Operator:
         if len(self.launches) >= MOST_SIGNATURES:
             self.launches.clear()
         self.launches[signature] = launch
+        if is_new and self.name in GRADIENTS and not isinstance(launch, str):
+            return functools.partial(self._launch_and_foresee, launch)
         return launch
 
-    def foresee_gradient(self, args: Sequence[Any], results: Sequence[Any]) -> None:
+    def _launch_and_foresee(self, launch: Launch, args: Sequence[Any]) -> Sequence[Any]:
         """Note the backward call to come, so that all of them compile side by side."""
-        self.is_new = False
+        results = launch(args)
         tensors = (args[slot] for slot in self._tensor_slots)
-        if (
-            self.name in GRADIENTS
-            and torch.is_grad_enabled()
-            and any(x is not None and x.requires_grad for x in tensors)
+        if torch.is_grad_enabled() and any(
+            x is not None and x.requires_grad for x in tensors
         ):
             backward = _get_operator(f"{self.name}_backward")
             backward.foresee(GRADIENTS[self.name](results, *args))
+        return results
 
     def foresee(self, args: Sequence[Any]) -> None:
         """Translate a call, and leave compiling it until a gradient is needed."""
@@ -148,7 +148,10 @@ class _Operator:
             constants[slot] = len(shapes[slot])
         return tuple(constants), shapes
 
-    def _prepare(self, signature: tuple[Any, ...], args: Sequence[Any]) -> Launch:
+    def _prepare(
+        self, signature: tuple[Any, ...], args: Sequence[Any]
+    ) -> tuple[Launch, bool]:
+        """Give the launch, and whether it needed a new kernel."""
         if self._has_momentum and args[5] and args[3] is not None:
             if len(_momenta) < _MOST_MOMENTA:
                 _momenta.add(args[6])
@@ -159,15 +162,18 @@ class _Operator:
             places = {arg.device for arg in args if isinstance(arg, torch.Tensor)}
             require(len(places) == 1, "its tensors are on several devices")
             family = self._families.setdefault(key, Family(args[0].device, {}))
+        is_new = False
 
         def translate_call() -> Translation:
+            nonlocal is_new
             translation = self._translate(args, shapes, key[-1])
-            place, self.is_new = args[0].device, True
+            place, is_new = args[0].device, True
             if self.name.endswith("backward") and _foreseen[place]:
                 kernels.build([*_foreseen.pop(place, ()), translation], place, {})
             return translation
 
-        return family.prepare(shapes, translate_call)
+        launch = family.prepare(shapes, translate_call)
+        return launch, is_new
 
     def _translate(
         self,
@@ -221,8 +227,6 @@ def _make_kernel(
         if not isinstance(launch, str):
             try:
                 results = launch(args)
-                if operator.is_new:
-                    operator.foresee_gradient(args, results)
                 return results[0] if has_one_result else results
             except UnsupportedError as error:
                 launch = str(error)
