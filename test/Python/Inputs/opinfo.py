@@ -211,14 +211,16 @@ def main():
 
     with without_kernels():
         for op in ops:
-            samples = choose(list(list_samples(op, args.device)), args.layouts)
+            chosen = choose(list(list_samples(op, args.device)), args.layouts)
             # Neighbours share kernels, and no shard should get all the slow ones.
             part, count = args.shard
             part = (part + len(taken)) % count
-            size = len(samples)
-            samples = samples[part * size // count : (part + 1) * size // count]
+            size = len(chosen)
+            samples = chosen[part * size // count : (part + 1) * size // count]
             taken.append([s for s in samples if passes(check_layouts, op, s, failures)])
             totals.update(samples=len(samples), taken=len(taken[-1]))
+            takes = taken[-1] or any(check_layouts(op, sample) for sample in chosen)
+            assert takes, f"we take no sample of {name_of(op)}"
         declined = dnngen.torch.stats()["declined"]
         for op in ops:
             for error in op.error_inputs(args.device) if op.error_inputs_func else ():
@@ -229,7 +231,6 @@ def main():
     seen = dnngen.torch.stats()["declined"]
 
     for op, samples in zip(ops, taken, strict=True):
-        assert samples or args.shard[1] > 1, f"we take no sample of {name_of(op)}"
         for sample in choose(samples, args.values):
             passes(check_values, op, sample, failures)
             totals.update(run=1)
