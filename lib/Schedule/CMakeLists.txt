@@ -6,8 +6,8 @@ dnn_tablegen(DNNScheduleInterfacesGen Schedule/Interfaces.td
 set(contract
   BlockReader.cpp ContractSpace.cpp Contraction.cpp CopyBlocks.cpp CostModel.cpp Filter.cpp
   GfxModel.cpp Moments.cpp OperandCopy.cpp Output.cpp Patch.cpp Print.cpp Ranges.cpp Schedule.cpp
-  Search.cpp Split.cpp TensorMap.cpp TileCopy.cpp TileLayout.cpp Tiling.cpp Transposition.cpp
-  WarpgroupModel.cpp WarpgroupSchedule.cpp WaveLayout.cpp WaveSchedule.cpp)
+  Search.cpp Split.cpp StreamK.cpp TensorMap.cpp TileCopy.cpp TileLayout.cpp Tiling.cpp
+  Transposition.cpp WarpgroupModel.cpp WarpgroupSchedule.cpp WaveLayout.cpp WaveSchedule.cpp)
 set(reduce Cost.cpp Exchange.cpp Nest.cpp Schedule.cpp Space.cpp Split.cpp Zeros.cpp)
 list(TRANSFORM contract PREPEND Contract/)
 list(TRANSFORM reduce PREPEND Reduce/)

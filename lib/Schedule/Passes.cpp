@@ -52,9 +52,7 @@ static Choice choose(KernelOp op, const Target &target) {
                ? llvm::Error::success()
                : (*space)->complete(choice.config).moveInto(choice.config);
   };
-  if (llvm::Error fatal =
-          catchFatalErrors([&] { choice.error = llvm::toString(complete()); }))
-    choice.error = llvm::toString(std::move(fatal));
+  choice.error = catchAllErrors(complete);
   return choice;
 }
 

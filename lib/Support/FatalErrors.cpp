@@ -62,3 +62,11 @@ llvm::Error catchFatalErrors(llvm::function_ref<void()> work) {
 }
 
 } // namespace dnn
+
+std::string dnn::catchAllErrors(llvm::function_ref<llvm::Error()> work) {
+  std::string message;
+  if (llvm::Error fatal =
+          catchFatalErrors([&] { message = llvm::toString(work()); }))
+    return llvm::toString(std::move(fatal));
+  return message;
+}

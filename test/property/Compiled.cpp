@@ -88,19 +88,22 @@ Operation *Compiled::getFunction() const {
 static Config chooseConfig(const Space &space, Dice &dice) {
   std::vector<Config> listed = space.enumerate();
   Config config = dice.oneOf(listed);
-  // Few problems allow a patch, and few of their configs have one.
-  Config patched = config;
-  patched.set("patch", dice.between(1, 3));
-  if (llvm::is_contained(space.fields(), "patch") && !space.whyIllegal(patched))
-    config = patched;
+  auto trySetting = [&](StringRef field, int64_t value) {
+    Config changed = config;
+    changed.set(field, value);
+    if (llvm::is_contained(space.fields(), field) && !space.whyIllegal(changed))
+      config = changed;
+  };
+  // Few problems allow a patch, and few of their configs have one. Stream-K is
+  // listed only for large ones.
+  trySetting("patch", dice.between(1, 3));
+  if (int64_t workgroups = dice.oneOf({0, 0, 0, 2, 3, 10}))
+    trySetting("stream_k", workgroups);
   for (int64_t tries = dice.oneOf({0, 4, 12}); tries > 0; --tries) {
     StringRef field = dice.oneOf(space.fields());
     int64_t value = config.get(field);
-    Config changed = config;
-    changed.set(field, dice.oneOf({dice.oneOf(listed).get(field), value * 2,
-                                   value / 2, value + 1}));
-    if (!space.whyIllegal(changed))
-      config = changed;
+    trySetting(field, dice.oneOf({dice.oneOf(listed).get(field), value * 2,
+                                  value / 2, value + 1}));
   }
   return config;
 }

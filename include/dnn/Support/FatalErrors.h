@@ -12,6 +12,9 @@ namespace dnn {
 /// the result, and so does a crash if llvm::CrashRecoveryContext is enabled.
 /// What `work` had allocated may then leak. Calls may nest.
 llvm::Error catchFatalErrors(llvm::function_ref<void()> work);
+/// The same for work that may fail by itself. Gives either error's message, or
+/// none, which unlike an llvm::Error may be kept and dropped.
+std::string catchAllErrors(llvm::function_ref<llvm::Error()> work);
 
 } // namespace dnn
 

@@ -239,11 +239,9 @@ struct EmitCode : dnn::impl::EmitCodeBase<EmitCode> {
     }
     parallelForEach(&getContext(), missing, [&](const auto &task) {
       Code &code = *task.second;
-      if (llvm::Error fatal = catchFatalErrors([&] {
-            code.error = llvm::toString(
-                compile(task.first, chip, code.kind).moveInto(code.loadable));
-          }))
-        code.error = llvm::toString(std::move(fatal));
+      code.error = catchAllErrors([&] {
+        return compile(task.first, chip, code.kind).moveInto(code.loadable);
+      });
     });
     return codes;
   }

@@ -1,6 +1,7 @@
 // convert-kernel-to-gpu: replaces each kernel op by a gpu.func and its launch.
 
 #include "Contract/Lower.h"
+#include "Contract/Segments.h"
 #include "Reduce/Lower.h"
 #include "dnn/Conversion/Passes.h"
 #include "dnn/Dialect/Kernel/IR/Module.h"
@@ -32,6 +33,13 @@ struct ContractLowering
         KernelBuilder::create(site, schedule.threads);
     b->setResidentWorkgroups(schedule.cappedFor);
     (c.usesWarpgroups() ? buildWarpgroupKernel : buildWaveKernel)(*b, schedule);
+    b->finish();
+    if (!fields.stream_k)
+      return;
+    KernelSite join = site;
+    join.suffix = "_join";
+    b = KernelBuilder::create(join, Segments::kJoinThreads);
+    Segments(*b, schedule.tiling).buildJoinKernel();
     b->finish();
   }
 };

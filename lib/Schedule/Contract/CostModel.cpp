@@ -1,7 +1,9 @@
 // Guesses a schedule's time from the resources that a step and a tile occupy.
 
 #include "CostModel.h"
+#include "OperandCopy.h"
 #include "dnn/Schedule/Contract/Moments.h"
+#include "dnn/Schedule/Contract/StreamK.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
@@ -33,6 +35,29 @@ double contract::meanSteps(const Tiling &tiling) {
   for (int64_t number = 0; number < samples; ++number)
     total += Tile(whole, context, extents, number).steps.constant();
   return total / samples / tiling.splits;
+}
+
+Job::Job(const Tiling &tiling) : count(tiling.streamWorkgroups) {
+  LoopPoint extents = tiling.typicalExtents();
+  if (!count) {
+    count = tiling.tileCount(extents).constant() * tiling.clusterSize();
+    steps = meanSteps(tiling);
+    (tiling.splits > 1 ? partials : epilogues) = 1;
+    return;
+  }
+  StreamK streamK(tiling, extents);
+  epilogues = streamK.rounds.constant();
+  steps = (streamK.rounds * streamK.steps + streamK.share).constant();
+  partials = streamK.steps % streamK.share == 0 ? 1 : 2;
+}
+
+/// That of stream-K's second launch.
+static double estimateJoinTime(const Tiling &tiling) {
+  const Target &target = tiling.contraction->target;
+  StreamK streamK(tiling, tiling.typicalExtents());
+  Index slots = streamK.countSlots() + streamK.leftovers / 2;
+  double bytes = 4.0 * streamK.offsetOf(slots, 0, 0, 0, 0).constant();
+  return estimateLaunchTime(target) + bytes / (target.memoryTBps * 1e6);
 }
 
 Traffic contract::trafficOf(const Contraction &c, int outputBytes) {
@@ -141,15 +166,14 @@ static double estimateFmaTime(const Schedule &schedule) {
       tiling.splits > 1
           ? 4
           : bytesOf(getElementTypeOrSelf(c.op.getOutputs().front()));
-  double steps = meanSteps(tiling);
+  Job job(tiling);
+  double ends = job.epilogues + job.partials;
   Cost step = stepCost(schedule), end = epilogueCost(schedule, outputBytes);
-  double busy = overlapped({steps * step.busy, end.busy}, 2);
-  double latency = steps * step.latency + end.latency;
+  double busy = overlapped({job.steps * step.busy, ends * end.busy}, 2);
+  double latency = job.steps * step.latency + ends * end.latency;
 
-  // The busiest CU works its tiles off in rounds of as many as are resident.
-  int64_t tiles = tiling.tileCount(tiling.typicalExtents()).constant() *
-                  tiling.clusterSize();
-  int64_t perCU = llvm::divideCeil(tiles, target.computeUnits);
+  // The busiest CU works its jobs off in rounds of as many as are resident.
+  int64_t perCU = llvm::divideCeil(job.count, target.computeUnits);
   auto round = [&](int64_t count) {
     return count ? overlapped({count * busy, latency}, 4) : 0;
   };
@@ -175,6 +199,8 @@ double contract::estimateTime(const Schedule &schedule) {
                 (c.target.isAMD()     ? estimateGfxTime(schedule)
                  : c.usesWarpgroups() ? estimateWarpgroupTime(schedule)
                                       : estimateFmaTime(schedule));
+  if (schedule.config.stream_k)
+    time += estimateJoinTime(schedule.tiling);
   if (!c.op.getMoments())
     return time;
   return time + (schedule.config.moments ? MomentSlots(schedule).estimateTime()

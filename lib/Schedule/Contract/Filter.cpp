@@ -3,7 +3,6 @@
 
 #include "Filter.h"
 #include "dnn/Dialect/Kernel/IR/KernelOps.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace dnn;
 using namespace dnn::contract;
@@ -125,9 +124,7 @@ FilterCopy::FilterCopy(const Contraction &c, Order order) : c(c) {
 Contraction FilterCopy::contraction() const { return withCopies(c, copy); }
 
 double FilterCopy::estimateTime() const {
-  double bytes = copy.view.getSpan().constant() *
-                 bytesOf(getElementTypeOrSelf(c.op->getOperand(copy.operand)));
-  return estimateLaunchTime(c.target) + 3 * bytes / (c.target.memoryTBps * 1e6);
+  return copy.estimateTime(c, 3.0 * copy.view.getSpan().constant());
 }
 
 void FilterCopy::apply() const { copy.apply(c.op, "_reorder"); }

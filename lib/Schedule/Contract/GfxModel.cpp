@@ -39,7 +39,8 @@ constexpr double kOutputL2 = 0.64, kOutputAddress = 2.43, kOutputVector = 2.2;
 /// that miss it, and the Infinity Cache, although they need not.
 constexpr double kFar = 0.92, kL2Leak = 0.023, kCacheLeak = 0.0022;
 /// What the other weights leave unexplained.
-constexpr double kPatchOnCdna4 = 1.15, kShortStaggeredRing = 1.18;
+constexpr double kPatchOnCdna4 = 1.15, kShortStaggeredRing = 1.18,
+                 kStreamK = 1.03;
 /// As in the timing model.
 constexpr double kLdsOnRdna3 = 1.75;
 /// See overlapped().
@@ -77,12 +78,12 @@ public:
         halves(4 / target.simdsPerCU),
         units(std::max<int>(target.computeUnits / halves, 1)),
         waves(schedule.mmaWaves()), turn(target.waveSize == 64 ? 1 : 0.25),
-        steps(meanSteps(tiling)) {
+        job(tiling), steps(meanSteps(tiling)) {
     LoopPoint extents = tiling.typicalExtents();
     tiles = tiling.tileCount(extents).constant();
     for (Side side : kSides)
       tilesAlong[side] = tiling.tilesAlong(side, extents).constant();
-    perUnit = std::ceil(tiles / units);
+    perUnit = std::ceil(double(job.count) / units);
     outputBytes = bytesOf(getElementTypeOrSelf(c.op.getOutputs().front()));
     outputs = trafficOf(c, 0).outputs;
     countStep();
@@ -116,7 +117,7 @@ private:
   bool hidesLatency() const { return f.ping_pong && !f.patch; }
   /// For a byte from L2, which the busy units share.
   double l2Cycles() const {
-    return tiles / perUnit / (board.l2Bytes * target.computeUnits);
+    return job.count / perUnit / (board.l2Bytes * target.computeUnits);
   }
 
   /// What one workgroup's step asks of each part of a unit.
@@ -193,9 +194,8 @@ private:
            (f.direct ? kDirectStep : 1);
   }
 
-  double epilogue() const {
+  double storeTime(bool isSplit) const {
     double elements = tiling.tile[M] * tiling.tile[N];
-    bool isSplit = tiling.splits > 1;
     const Loops &columns = c.operands[N].loops;
     double apart = isSplit || columns.empty()
                        ? 1
@@ -263,13 +263,16 @@ private:
            bytesPerMicrosecond();
   }
 
-  /// The busiest unit works its tiles off in rounds of as many as are resident.
+  /// The busiest unit works its jobs off in rounds of as many as are resident.
   double timeWith(double resident) const {
-    double busy = steps * stepBusy() + epilogue();
+    double stores =
+        job.epilogues * storeTime(false) + job.partials * storeTime(true);
+    double busy = job.steps * stepBusy() + stores;
     // A wave that has its SIMD to itself leaves it idle at every wait.
     double lonely = resident * waves <= 4 ? kLonelyWaves : 1;
-    double latency = steps * stepLatency() * lonely + epilogue() + kStart +
-                     (f.ping_pong ? kStaggeredStart : 0);
+    double latency = job.steps * stepLatency() * lonely + stores +
+                     (job.epilogues + job.partials) *
+                         (kStart + (f.ping_pong ? kStaggeredStart : 0));
     double sharpness = hidesLatency() ? kStaggeredSharpness : kRoundSharpness;
     auto round = [&](double count) {
       return count ? overlapped({count * busy, latency}, sharpness) : 0;
@@ -290,9 +293,19 @@ private:
       cycles *= 1 + (longest / tiling.splits / std::max(steps, 0.1) - 1) / 2 /
                         perUnit;
     }
-    return kLaunchMicroseconds +
-           overlapped({cycles / target.clockGHz / 1e3, farTime(resident)},
-                      kMemorySharpness);
+    double time = overlapped(
+        {cycles / target.clockGHz / 1e3, farTime(resident)}, kMemorySharpness);
+    return kLaunchMicroseconds + (f.stream_k ? withSegments(time) : time);
+  }
+
+  /// Stream-K's segments are at different steps, so they share little in L2.
+  double withSegments(double time) const {
+    double share = 1 - job.epilogues * steps / job.steps;
+    double bytes =
+        share * job.count * job.steps * schedule.stageBytes / c.pieces;
+    double far = bytes / bytesPerMicrosecond() / board.cacheRate;
+    return kStreamK * ((1 - share) * time +
+                       overlapped({share * time, far}, kMemorySharpness));
   }
 
   const Schedule &schedule;
@@ -304,6 +317,7 @@ private:
   int halves, units, waves;
   /// For one instruction of one wave.
   double turn;
+  Job job;
   double steps, tiles, tilesAlong[2], perUnit, outputs;
   int outputBytes;
   double matrix = 0, vector = 0, lds = 0, address = 0, reads = 0, l2Bytes = 0;

@@ -29,6 +29,12 @@ void OperandCopy::apply(kernel::ContractOp op, StringRef suffix) const {
   op->setOperand(operand, copy);
 }
 
+double OperandCopy::estimateTime(const Contraction &c, double elements) const {
+  return estimateLaunchTime(c.target) +
+         elements * bytesOf(getElementTypeOrSelf(c.op->getOperand(operand))) /
+             (c.target.memoryTBps * 1e6);
+}
+
 Contraction contract::withCopies(const Contraction &c,
                                  ArrayRef<OperandCopy> copies) {
   std::array<ViewAttr, 2> views;

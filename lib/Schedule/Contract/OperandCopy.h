@@ -11,6 +11,9 @@ struct OperandCopy {
   /// Adds the kernel op that copies, whose name ends in `suffix`, and makes
   /// `op` read its result.
   void apply(kernel::ContractOp op, StringRef suffix) const;
+  /// The microseconds of a launch that moves so many of the operand's elements
+  /// at the memory's full rate.
+  double estimateTime(const Contraction &c, double elements) const;
 
   /// Its place among the op's operands.
   unsigned operand = 0;

@@ -12,11 +12,7 @@ static std::optional<Slide> findSlide(const Contraction &c,
                                       kernel::ViewAttr view, unsigned pixel,
                                       ArrayRef<unsigned> taps) {
   ArrayRef<AffineExpr> coordinates = view.getMap().getResults();
-  auto users = [&](unsigned loop) {
-    return llvm::count_if(
-        coordinates, [&](AffineExpr e) { return e.isFunctionOfDim(loop); });
-  };
-  if (users(pixel) != 1 || !view.getSymbols().empty())
+  if (view.countCoordinatesOf(pixel) != 1 || !view.getSymbols().empty())
     return std::nullopt;
   size_t axis =
       llvm::find_if(coordinates,
@@ -34,7 +30,7 @@ static std::optional<Slide> findSlide(const Contraction &c,
   auto [atom, dilation] = added.terms().front();
   for (unsigned tap : taps)
     if (point[tap] == Index(*atom) && c.sizes[tap].isStatic() &&
-        users(tap) == 1 &&
+        view.countCoordinatesOf(tap) == 1 &&
         llvm::none_of(c.trims, [&](const Trim &t) { return t.loop == tap; }))
       return Slide{pixel, tap, dilation, added.constant(), surplus.constant()};
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include "../Models.h"
 #include "dnn/Schedule/Contract/Output.h"
 #include "dnn/Schedule/Contract/Schedule.h"
+#include "dnn/Schedule/Contract/StreamK.h"
 #include "dnn/Support/SizeText.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -57,6 +58,13 @@ void ContractScheduling::printSchedule(Operation *op, const Config &config,
        tiling.tileCount(tiling.typicalExtents()).constant() *
            tiling.clusterSize(),
        tiling.tile[M], tiling.tile[N], tiling.tileK, tiling.splits);
+  if (fields.stream_k) {
+    StreamK streamK(tiling, tiling.typicalExtents());
+    line("stream-K: {0} rounds, then {1} tiles of {2} steps in shares of {3}",
+         streamK.rounds.constant(),
+         streamK.leftovers.constant() * tiling.clusterSize(),
+         streamK.steps.constant(), streamK.share.constant());
+  }
   line("mma: {0} on {1}{2}", c.mma.name, c.operands[M].stagedType,
        c.pieces > 1         ? " as bf16x3"
        : c.scalesSubnormals ? ", scaled"

@@ -6,7 +6,7 @@
 using namespace dnn;
 using namespace dnn::contract;
 
-constexpr int kMostSplits = 1 << 16;
+constexpr int kMostSplits = 1 << 16, kMostWorkgroups = 1 << 12;
 
 Size contract::neededSplit(const Contraction &c) {
   constexpr int64_t kLongestSum = 1 << 16;
@@ -44,6 +44,7 @@ llvm::Error contract::checkRanges(const Contraction &c,
             : f.direct ? 4
                        : 2},
            {"split_k", f.split_k, leastSplit(c), kMostSplits},
+           {"stream_k", f.stream_k, 0, f.split_k == 1 ? kMostWorkgroups : 0},
            {"k_order", f.k_order, 0, int(c.ordersK.size()) - 1},
            {"pad_k", f.pad_k, 1, f.pad_k_loops ? 256 : 1},
            {"patch", f.patch, 0, int(c.slides.size())},
@@ -57,7 +58,8 @@ llvm::Error contract::checkRanges(const Contraction &c,
             c.mma.kind == MmaKind::MFMA && !f.direct},
            {"ping_pong", f.ping_pong, 0,
             c.mma.kind == MmaKind::MFMA && c.pieces == 1 && !f.interleave},
-           {"moments", f.moments, 0, c.op.getMoments() && f.split_k == 1},
+           {"moments", f.moments, 0,
+            c.op.getMoments() && f.split_k == 1 && !f.stream_k},
            {"producers", f.producers, 1, hopper ? 3 : 1},
            {"resident", f.resident, 1, hopper ? 4 : 1},
            {"cluster_m", f.cluster_m, 1, hopper ? 2 : 1},

@@ -2,6 +2,7 @@
 
 #include "dnn/Schedule/Contract/Moments.h"
 #include "dnn/Schedule/Contract/Output.h"
+#include "dnn/Schedule/Contract/StreamK.h"
 #include "dnn/Schedule/Contract/WaveLayout.h"
 #include "dnn/Support/Error.h"
 
@@ -31,7 +32,8 @@ llvm::Expected<Schedule> Scheduler::schedule(const ContractConfig &f) const {
        {f.cluster_m, f.cluster_n},
        f.split_k,
        f.band,
-       bool(f.by_die)},
+       bool(f.by_die),
+       f.stream_k},
       {f.waves_m, f.waves_n}};
   if (Tiling &tiling = schedule.tiling; f.patch) {
     Axis &pixels = c.sumsSlides() ? tiling.axisK : tiling.axes[c.lhsSide()];
@@ -51,6 +53,9 @@ llvm::Expected<Schedule> Scheduler::schedule(const ContractConfig &f) const {
       f.split_k > steps)
     return makeError("split_k={0} exceeds the {1} steps of the sum", f.split_k,
                      steps);
+  if (f.stream_k)
+    if (llvm::Error error = StreamK::check(schedule.tiling))
+      return error;
 
   if (llvm::Error error = c.usesWarpgroups() ? scheduleWarpgroups(schedule)
                                              : scheduleWaves(schedule))

@@ -1,6 +1,7 @@
 // The configs worth trying for a contraction.
 
 #include "CostModel.h"
+#include "OperandCopy.h"
 
 #include <numeric>
 #include <set>
@@ -366,6 +367,26 @@ private:
     return f;
   }
 
+  /// Adds the ways of sharing a poorly filled last round that rival `time`. At
+  /// dynamic sizes, the typical one says nothing of that round.
+  void addStreamK(Schedule schedule, double time, Found &found) const {
+    if (schedule.config.split_k > 1 || !areStatic(c.sizes) ||
+        !c.trims.empty() || time < 10 * estimateLaunchTime(c.target))
+      return;
+    int64_t tiles = Job(schedule.tiling).count, units = c.target.computeUnits;
+    for (int64_t resident : std::set<int>{1, std::min(schedule.resident, 4)}) {
+      int64_t count =
+          llvm::alignDown(units * resident, schedule.tiling.clusterSize());
+      // Split-K serves fewer tiles.
+      if (4 * tiles < count ||
+          10 * tiles > 9 * int64_t(llvm::alignTo(tiles, count)))
+        continue;
+      schedule.config.stream_k = schedule.tiling.streamWorkgroups = count;
+      if (double shared = estimateTime(schedule); shared < 1.05 * time)
+        found.emplace_back(shared, schedule.config);
+    }
+  }
+
   /// Adds `f` if it is legal, and the splits of it that would fill the chip.
   void addSplits(const ContractConfig &f, Found &found) const {
     ContractConfig whole = unsplit(f);
@@ -376,6 +397,7 @@ private:
     found.emplace_back(estimateTime(*schedule), schedule->config);
     if (c.splitLoop)
       return;
+    addStreamK(*schedule, found.back().first, found);
     whole.moments = 1;
     if (c.op.getMoments())
       if (auto yielding = llvm::expectedToOptional(scheduler.schedule(whole)))

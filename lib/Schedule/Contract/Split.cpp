@@ -1,9 +1,10 @@
-// Deterministic split-K: partial sums in the workspace, added in a fixed order.
+// Gives a contraction the further launches and buffers that its config needs.
 
 #include "../Models.h"
 #include "Filter.h"
 #include "Transposition.h"
 #include "dnn/Schedule/Contract/Moments.h"
+#include "dnn/Schedule/Contract/StreamK.h"
 
 using namespace dnn;
 using namespace dnn::contract;
@@ -31,6 +32,7 @@ static Size countParts(const Contraction &c, const ContractConfig &fields) {
   return maxOf(minOf(filling, steps), neededSplit(c));
 }
 
+/// Split-K: partial sums in the workspace, added in a fixed order.
 static void splitSum(const Contraction &c, const Size &parts) {
   kernel::ContractOp op = c.op;
   OpBuilder b(op);
@@ -98,11 +100,27 @@ static void splitSum(const Contraction &c, const Size &parts) {
   op.erase();
 }
 
+static void addSegments(const Contraction &c, const ContractConfig &fields) {
+  Tiling tiling = llvm::cantFail(Scheduler(c).schedule(fields)).tiling;
+  IndexContext context(c.facts);
+  StreamK streamK(tiling, context.sizes(c.sizes));
+  Size elements = streamK.offsetOf(streamK.countSlots(), 0, 0, 0, 0).toSize();
+  OpBuilder b(c.op);
+  c.op.getSegmentsMutable().assign(
+      kernel::AllocOp::create(b, c.op.getLoc(), c.accumulator, elements));
+  SmallVector<Attribute> views(c.op.getViews().getValue());
+  views.push_back(ViewAttr::get(
+      AffineMap::get(c.sizes.size(), 0, b.getAffineConstantExpr(0)), {elements},
+      {1}));
+  c.op.setViewsAttr(b.getArrayAttr(views));
+}
+
 bool ContractScheduling::needsSplit(Operation *op, const Config &config) const {
   ContractConfig fields = ContractConfig::from(config);
   auto contract = cast<kernel::ContractOp>(op);
   return fields.transpose || fields.reorder ||
          (fields.split_k > 1 && !contract.getSplitLoop()) ||
+         (fields.stream_k && !contract.getSegments()) ||
          (fields.moments && contract.getPartials().empty());
 }
 
@@ -127,6 +145,8 @@ void ContractScheduling::split(Operation *op, const Config &config,
         MomentSlots(llvm::cantFail(Scheduler(c).schedule(fields))).apply();
     contract.setConfigValues(fields.toConfig());
   }
+  if (fields.stream_k && !contract.getSegments())
+    addSegments(analyzeUnder(contract, fields, target), fields);
   if (fields.split_k > 1)
     splitSum(analyze(),
              countParts(analyzeUnder(contract, fields, target), fields));

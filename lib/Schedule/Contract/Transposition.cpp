@@ -1,7 +1,6 @@
 // Finds the images whose channels lie apart, and lays out their copies.
 
 #include "Transposition.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace dnn;
 using namespace dnn::contract;
@@ -14,17 +13,14 @@ constexpr int64_t kFewestChannels = 16;
 /// other coordinate.
 static std::optional<unsigned> findStridedLoop(const Contraction &c,
                                                ViewAttr view, size_t axis) {
-  ArrayRef<AffineExpr> coordinates = view.getMap().getResults();
   IndexContext context;
   SmallVector<Index> point = anyPoint(c.sizes, context);
-  Index value = evaluate(coordinates[axis], point);
+  Index value = evaluate(view.getMap().getResult(axis), point);
   for (unsigned loop = 0; loop < point.size() && value.terms().size() == 1;
        ++loop)
     if (auto [atom, factor] = value.terms().front();
         factor > 1 && Index(*atom) == point[loop] &&
-        llvm::count_if(coordinates, [&](AffineExpr e) {
-          return e.isFunctionOfDim(loop);
-        }) == 1)
+        view.countCoordinatesOf(loop) == 1)
       return loop;
   return std::nullopt;
 }
@@ -107,10 +103,7 @@ double Transposition::estimateTime() const {
         spannedElements(copy.source.getSizes(), copy.source.getStrides())
             .typical(),
         2.5 * written);
-    time += estimateLaunchTime(c.target) +
-            (read + written) *
-                bytesOf(getElementTypeOrSelf(c.op->getOperand(copy.operand))) /
-                (0.8e6 * c.target.memoryTBps);
+    time += copy.estimateTime(c, (read + written) / 0.8);
   }
   return time;
 }

@@ -59,8 +59,7 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   const Contraction &c = schedule.contraction();
   const Tiling &tiling = schedule.tiling;
   const ContractConfig &f = schedule.config;
-  int64_t tiles = tiling.tileCount(tiling.typicalExtents()).constant() *
-                  tiling.clusterSize();
+  Job job(tiling);
   double elements = f.tile_m * f.tile_n * tiling.columnTaps();
 
   // A step keeps the CU busy for its most loaded unit, and lasts longer if its
@@ -70,7 +69,7 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
   double matrix = elements * depth / c.mma.rate;
   double reads = f.tile_m / 64.0 * f.waves_n * (64 + schedule.columns()) *
                  depth * c.stagedBytes() / 128;
-  double l2BytesPerCycle = 4 * tiles < 3 * c.target.computeUnits ? 63 : 47;
+  double l2BytesPerCycle = 4 * job.count < 3 * c.target.computeUnits ? 63 : 47;
   double stepBusy = overlapped({matrix, supply.l2Bytes / l2BytesPerCycle,
                                 1.35 * reads + 1.3 * supply.cache, supply.issue,
                                 supply.lines, 0.75 * supply.boxes});
@@ -88,23 +87,24 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
       f.split_k > 1 ? 4
                     : bytesOf(getElementTypeOrSelf(c.op.getOutputs().front()));
   double stores = elements * outputBytes / 30;
-  if (f.split_k == 1 && schedule.storeWidth < 8)
+  if (schedule.storeWidth < 8)
     stores = std::max(stores, 5.6 * elements / schedule.storeWidth / 32);
-  double steps = meanSteps(tiling);
+  stores = job.epilogues * stores + job.partials * elements * 4 / 30;
+  double steps = job.steps;
   // The stores hide a few instructions of the epilogue, and another workgroup's
   // products hide the others. One warp alone issues in every other cycle.
   // After a short sum, the small tiles that this favours measure slower.
   double arithmetic =
-      f.split_k > 1 || steps * depth < 512
+      steps * depth < 512
           ? 0
-          : elements / 128 *
+          : job.epilogues * elements / 128 *
                 std::max(countInstructions(c.op.getEpilogue()) - 4, 0.0);
   double tileBusy = std::max(steps * stepBusy, arithmetic) + 1.5 * stores,
-         tile = steps * step + stores + 210 +
+         tile = steps * step + stores + 210 * (job.epilogues + job.partials) +
                 arithmetic * (1 + 1.0 / schedule.mmaWaves());
 
-  // The busiest CU works its tiles off in rounds of as many as are resident.
-  int64_t perCU = llvm::divideCeil(tiles, c.target.computeUnits),
+  // The busiest CU works its jobs off in rounds of as many as are resident.
+  int64_t perCU = llvm::divideCeil(job.count, c.target.computeUnits),
           rounds = perCU / f.resident;
   auto round = [&](int64_t count) {
     return count ? overlapped({count * tileBusy, tile}, 20) : 0;

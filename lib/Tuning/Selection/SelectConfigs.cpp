@@ -97,11 +97,9 @@ dnn::selectConfigs(Operation *root, const Target &target,
       firsts.insert({kindOf(group), {&group}});
   parallelForEach(root->getContext(), firsts, [&](auto &entry) {
     First &first = entry.second;
-    if (llvm::Error fatal = catchFatalErrors([&] {
-          first.error = llvm::toString(
-              select(*first.group, nullptr).moveInto(first.selection));
-        }))
-      first.error = llvm::toString(std::move(fatal));
+    first.error = catchAllErrors([&] {
+      return select(*first.group, nullptr).moveInto(first.selection);
+    });
   });
 
   for (const GroupOps &group : groups) {

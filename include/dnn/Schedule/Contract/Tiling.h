@@ -32,6 +32,8 @@ struct Tiling {
   int band = 0;
   /// Whether each die gets a contiguous range of tiles.
   bool byDie = false;
+  /// All workgroups, if they share the tiles by stream-K; else 0.
+  int streamWorkgroups = 0;
   /// Its taps are part of no axis.
   std::optional<Patch> patch;
 

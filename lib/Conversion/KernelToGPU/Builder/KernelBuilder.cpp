@@ -27,9 +27,9 @@ KernelBuilder::KernelBuilder(const KernelSite &site, int threads)
     : target(site.target), threads(threads), ops(site.op->getContext()),
       loc(site.op->getLoc()), kernelOp(site.op),
       state(std::make_unique<State>(kernel::getFacts(site.op))) {
-  state->name = kernelOp.getSymbol();
+  state->name = kernelOp.getSymbol() + site.suffix.str();
   ops.setInsertionPointToEnd(kernelOp->getParentOfType<ModuleOp>().getBody());
-  auto module = make<gpu::GPUModuleOp>(site.moduleName);
+  auto module = make<gpu::GPUModuleOp>(site.moduleName + site.suffix.str());
   if (kernelOp->hasAttr(kernel::kMaySpillAttrName))
     module->setAttr(kernel::kMaySpillAttrName, ops.getUnitAttr());
   ops.setInsertionPointToEnd(module.getBody());

@@ -30,6 +30,8 @@ struct KernelSite {
   kernel::KernelOp op;
   std::string moduleName;
   const Target &target;
+  /// What the kernel's name adds to the op's.
+  StringRef suffix = "";
 };
 
 class KernelBuilder {
@@ -65,7 +67,8 @@ public:
   /// are fine.
   void forEachWorkgroup(const Index &count, function_ref<void(Index)> body);
   /// Launches at most `perCU` workgroups for each CU, to loop over `count`
-  /// items in whole clusters. Gives the workgroup's number and their count.
+  /// items in whole clusters; with 0, one for each item. Gives the workgroup's
+  /// number and their count.
   std::pair<Index, Index> persistentGrid(const Index &count, int perCU,
                                          int cluster = 1);
   /// Caps registers so that this many workgroups fit on a CU; 0 does not.

@@ -8,7 +8,8 @@
 
 namespace dnn::contract {
 
-/// A workgroup for each tile, in which all waves both fetch and multiply.
+/// Workgroups in which all waves both fetch and multiply: one for each tile,
+/// unless they share the tiles by stream-K.
 void buildWaveKernel(KernelBuilder &b, const Schedule &schedule);
 /// Persistent workgroups, with warpgroups that either fetch or multiply.
 void buildWarpgroupKernel(KernelBuilder &b, const Schedule &schedule);

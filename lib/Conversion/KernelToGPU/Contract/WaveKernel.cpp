@@ -4,6 +4,7 @@
 #include "../Builder/NonFinite.h"
 #include "Lower.h"
 #include "Repair.h"
+#include "Segments.h"
 #include "TileMoments.h"
 #include "WaveMma.h"
 
@@ -368,51 +369,86 @@ static Values times(KernelBuilder &b, ValueRange sums, double factor) {
   });
 }
 
+/// Gives the lane's sums of a tile, as scalars.
+static Values sumTile(KernelBuilder &b, const Schedule &schedule,
+                      const Tile &tile, WaveMma &product) {
+  product.enter(tile);
+  auto position = [&](const Index &number) {
+    return product.positionOf(number);
+  };
+  int64_t shared = b.allocateShared(schedule.sharedBytes, 256);
+  bool scaled = schedule.contraction().scalesSubnormals;
+  Values sums = MainLoop(b, schedule, tile, product, shared, scaled).run();
+  if (scaled) {
+    // An operand of 64 or more has overflowed. Then the tile is summed again,
+    // by f32 instructions. Both sums are unscaled after the branch: in an
+    // `else`, that would hold the first ones in registers during the second
+    // loop.
+    constexpr double kScale = kSubnormalScale * kSubnormalScale;
+    auto sumAgain = [&] {
+      WaveMma wide(b, schedule, /*widened=*/true);
+      wide.enter(tile);
+      return times(
+          b, MainLoop(b, schedule, tile, wide, shared, /*scaled=*/false).run(),
+          kScale);
+    };
+    Value overflow = isNan(b, nanUnlessFinite(b, chooseProbes(sums, position)));
+    sums = b.ifElse(anyInWorkgroup(b, overflow, shared), sumAgain,
+                    [&] { return sums; });
+    sums = times(b, sums, 1 / kScale);
+  }
+  return repairSums(b, tile, sums, position);
+}
+
+static void storeTile(KernelBuilder &b, const Schedule &schedule,
+                      const Tile &tile, const WaveMma &product,
+                      ValueRange sums) {
+  Epilogue epilogue(b, tile);
+  SmallVector<Fragment> stored;
+  for (int row = 0; row < product.rowRepeats(); ++row) {
+    SmallVector<Fragment> fragments = product.fragments(sums, row);
+    epilogue.compute(fragments);
+    epilogue.store(fragments);
+    llvm::append_range(stored, fragments);
+  }
+  if (schedule.config.moments)
+    storeMoments(b, schedule, tile, stored, product.getOrigin());
+}
+
+static void buildStreamK(KernelBuilder &b, const Schedule &schedule,
+                         WaveMma &product, const Index &workgroup) {
+  Segments segments(b, schedule.tiling);
+  segments.forEachTile(workgroup, {}, [&](const Tile &tile, ValueRange) {
+    Values sums = sumTile(b, schedule, tile, product);
+    b.ifElse(
+        segments.isWhole(),
+        [&] {
+          storeTile(b, schedule, tile, product, sums);
+          return Values();
+        },
+        [&] {
+          for (int row = 0; row < product.rowRepeats(); ++row)
+            segments.store(product.fragments(sums, row));
+          return Values();
+        });
+    // The next tile overwrites the stages.
+    b.barrier();
+    return Values();
+  });
+}
+
 void contract::buildWaveKernel(KernelBuilder &b, const Schedule &schedule) {
   WaveMma product(b, schedule);
+  const Tiling &tiling = schedule.tiling;
+  if (tiling.streamWorkgroups)
+    return b.forEachWorkgroup(tiling.streamWorkgroups,
+                              [&](const Index &number) {
+                                buildStreamK(b, schedule, product, number);
+                              });
   LoopPoint extents = extentsOf(b, schedule.contraction());
-  b.forEachWorkgroup(schedule.tiling.tileCount(extents), [&](const Index
-                                                                 &number) {
-    Tile tile(schedule.tiling, b.context(), extents, number);
+  b.forEachWorkgroup(tiling.tileCount(extents), [&](const Index &number) {
+    Tile tile(tiling, b.context(), extents, number);
     hoistInvariants(b, tile);
-    product.enter(tile);
-    auto position = [&](const Index &number) {
-      return product.positionOf(number);
-    };
-    int64_t shared = b.allocateShared(schedule.sharedBytes, 256);
-    bool scaled = schedule.contraction().scalesSubnormals;
-    Values sums = MainLoop(b, schedule, tile, product, shared, scaled).run();
-    if (scaled) {
-      // An operand of 64 or more has overflowed. Then the tile is summed again,
-      // by f32 instructions. Both sums are unscaled after the branch: in an
-      // `else`, that would hold the first ones in registers during the second
-      // loop.
-      constexpr double kScale = kSubnormalScale * kSubnormalScale;
-      auto sumAgain = [&] {
-        WaveMma wide(b, schedule, /*widened=*/true);
-        wide.enter(tile);
-        return times(
-            b,
-            MainLoop(b, schedule, tile, wide, shared, /*scaled=*/false).run(),
-            kScale);
-      };
-      Value overflow =
-          isNan(b, nanUnlessFinite(b, chooseProbes(sums, position)));
-      sums = b.ifElse(anyInWorkgroup(b, overflow, shared), sumAgain,
-                      [&] { return sums; });
-      sums = times(b, sums, 1 / kScale);
-    }
-    sums = repairSums(b, tile, sums, position);
-
-    Epilogue epilogue(b, tile);
-    SmallVector<Fragment> stored;
-    for (int row = 0; row < product.rowRepeats(); ++row) {
-      SmallVector<Fragment> fragments = product.fragments(sums, row);
-      epilogue.compute(fragments);
-      epilogue.store(fragments);
-      llvm::append_range(stored, fragments);
-    }
-    if (schedule.config.moments)
-      storeMoments(b, schedule, tile, stored, product.getOrigin());
+    storeTile(b, schedule, tile, product, sumTile(b, schedule, tile, product));
   });
 }

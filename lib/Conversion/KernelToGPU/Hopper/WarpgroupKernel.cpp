@@ -2,6 +2,7 @@
 
 #include "../Contract/Lower.h"
 #include "../Contract/Repair.h"
+#include "../Contract/Segments.h"
 #include "StagedOutput.h"
 #include "dnn/Schedule/Contract/Bf16x3.h"
 
@@ -37,9 +38,13 @@ public:
   }
 
   void build() {
+    const Tiling &tiling = schedule.tiling;
+    if (tiling.streamWorkgroups)
+      segments.emplace(b, tiling);
     std::tie(workgroup, workgroups) =
-        b.persistentGrid(schedule.tiling.tileCount(extents) * cluster,
-                         schedule.resident, cluster);
+        segments ? b.persistentGrid(tiling.streamWorkgroups, 0, cluster)
+                 : b.persistentGrid(tiling.tileCount(extents) * cluster,
+                                    schedule.resident, cluster);
     b.when(Predicate::equal(b.threadId(), 0), [&] {
       for (int stage = 0; stage < stages; ++stage) {
         b.initBarrier(full(stage),
@@ -88,6 +93,9 @@ private:
            schedule.pipelines[side].offset;
   }
   Index asTurn(Value value) { return b.index(value, 0, 2 * stages - 1, true); }
+  Index asChunk(Value value) {
+    return b.index(value, 0, schedule.stagingBuffers - 1, true);
+  }
   Value nextTurn(const Index &turn) {
     Value stays = b.condition(Predicate::inRange(turn, 2 * stages - 1));
     return b.select(stays, b.i32(turn + 1), b.i32(0));
@@ -96,6 +104,8 @@ private:
 
   void forEachTile(ValueRange initial,
                    function_ref<Values(const Tile &, ValueRange)> body) {
+    if (segments)
+      return segments->forEachTile(workgroup, initial, body);
     int64_t period = b.target.computeUnits * schedule.resident / cluster;
     b.loop(workgroup / cluster, schedule.tiling.tileCount(extents),
            maxOf(workgroups / cluster, 1), initial,
@@ -300,6 +310,14 @@ private:
     return own;
   }
 
+  void storeSegment(const Origin &origin, ArrayRef<Value> sums, int tap) {
+    for (size_t number = 0; number < sums.size(); number += 2) {
+      auto [row, column] = positionOf(origin, number);
+      segments->store(Fragment{row, column, {b.concat(sums.slice(number, 2))}},
+                      tap);
+    }
+  }
+
   void consume(const Index &consumer) {
     Origin origin = {consumer / schedule.waves[N] * schedule.share(M),
                      consumer % schedule.waves[N] * schedule.share(N)};
@@ -311,7 +329,7 @@ private:
                         ? sumStepsOfBf16x3(tile, origin, turns[0])
                         : sumSteps(tile, origin, turns[0]);
       Value turn = sums.pop_back_val();
-      Index chunk = b.index(turns[1], 0, schedule.stagingBuffers - 1, true);
+      Index chunk = asChunk(turns[1]);
       for (int tap = 0; tap < schedule.tiling.columnTaps(); ++tap) {
         Tile part = tile;
         if (tap) {
@@ -322,7 +340,19 @@ private:
             repairSums(b, part, sumsOfTap(sums, tap), [&](const Index &number) {
               return positionOf(origin, number);
             });
-        chunk = output.write(part, own, buffers, chunk);
+        auto write = [&] { return output.write(part, own, buffers, chunk); };
+        if (!segments) {
+          chunk = write();
+          continue;
+        }
+        chunk = asChunk(b.ifElse(
+                             segments->isWhole(),
+                             [&] { return Values{b.i32(write())}; },
+                             [&] {
+                               storeSegment(origin, own, tap);
+                               return Values{b.i32(chunk)};
+                             })
+                            .front());
       }
       return Values{turn, b.i32(chunk)};
     });
@@ -336,6 +366,7 @@ private:
   int64_t ring, staging, barriers;
   StagedOutput output;
   Index workgroup, workgroups;
+  std::optional<Segments> segments;
 
   Value maps[2];
   /// How a stage is filled: by the copy engine, by cp.async, from registers.

@@ -45,7 +45,7 @@ llvm::ArrayRef<ContractConfig::Field> ContractConfig::fields() {
       DNN_FIELD(interleave),  DNN_FIELD(ping_pong), DNN_FIELD(producers),
       DNN_FIELD(resident),    DNN_FIELD(cluster_m), DNN_FIELD(cluster_n),
       DNN_FIELD(pieces),      DNN_FIELD(reorder),   DNN_FIELD(moments),
-      DNN_FIELD(patch),       DNN_FIELD(transpose)};
+      DNN_FIELD(patch),       DNN_FIELD(transpose), DNN_FIELD(stream_k)};
   return all;
 }
 

@@ -134,7 +134,7 @@ void ContractOp::build(OpBuilder &builder, OperationState &state, Value lhs,
                        ValueRange prologueInputs) {
   SmallVector<Attribute> attributes(views.begin(), views.end());
   build(builder, state, lhs, rhs, inputs, outputs, prologueInputs, ValueRange(),
-        ViewAttr(), ViewAttr(), false, false, false, roles, extents,
+        Value(), ViewAttr(), ViewAttr(), false, false, false, roles, extents,
         builder.getArrayAttr(attributes), {}, {}, {}, {});
   Block &block = state.regions.front()->emplaceBlock();
   block.addArgument(accumulator, state.location);
@@ -209,6 +209,10 @@ LogicalResult ContractOp::verify() {
                    elementTypes(getInputs())))
     return emitOpError("expected the epilogue to take the sum and one element "
                        "of each input");
+  if (getSegments() &&
+      getElementTypeOrSelf(getSegments()) != getAccumulatorType())
+    return emitOpError() << "expected segments of " << getAccumulatorType()
+                         << ", the type of the sum";
   auto yield = block.empty() ? YieldOp() : dyn_cast<YieldOp>(block.back());
   if (!yield ||
       !llvm::equal(yield.getOperandTypes(), elementTypes(getOutputs())))

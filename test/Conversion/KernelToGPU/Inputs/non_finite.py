@@ -88,6 +88,7 @@ for layer in (1, 24, 24, 24, 13, 5, 2), (2, 24, 24, 6, 9, 3, 1):
 check((1, 3, 16, 1, 18, 7, 2), 2, BOTH_AT_CORNERS)
 check(STRIDED, 2, BOTH_AT_CORNERS, "--config split_k=2")
 check((1, 32, 32, 4, 8, 3, 1), 2, BOTH_AT_CORNERS, "--config reorder=1")
+check((2, 32, 96, 1, 9, 3, 1), 2, BOTH_AT_CORNERS, "--config stream_k=4")
 if "sm_90" in COMMAND:
     # In a weight gradient's patch, the zeros of a gap meet the last pixel of each row.
     check((2, 32, 32, 1, 8, 3, 1), 4, BOTH_AT_CORNERS, "--layout NHWC --config patch=1")

@@ -68,8 +68,8 @@ struct ConfigStruct {
 /// docs/kernel-contract.md explains each field.
 struct ContractConfig : ConfigStruct<ContractConfig, int, false> {
   int tile_m = 0, tile_n = 0, tile_k = 0, waves_m = 1, waves_n = 1, stages = 1;
-  int split_k = 1, k_order = 0, pad_k = 1, pad_k_loops = 0, pad_n = 1,
-      pad_n_loops = 0;
+  int split_k = 1, stream_k = 0, k_order = 0, pad_k = 1, pad_k_loops = 0,
+      pad_n = 1, pad_n_loops = 0;
   int band = 0, by_die = 0, direct = 0, interleave = 0, ping_pong = 0,
       patch = 0, pieces = 0, reorder = 0, transpose = 0, moments = 0;
   int producers = 1, resident = 1, cluster_m = 1, cluster_n = 1;

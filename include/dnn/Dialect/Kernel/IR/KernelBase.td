@@ -204,6 +204,11 @@ def Kernel_ViewAttr : AttrDef<Kernel_Dialect, "View"> {
     /// A static view for heuristics, at the typical or the largest sizes.
     ViewAttr getTypical() const;
     ViewAttr getLargest() const;
+    /// How many coordinates a loop moves.
+    int countCoordinatesOf(unsigned loop) const {
+      return ::llvm::count_if(getMap().getResults(),
+          [&](::mlir::AffineExpr e) { return e.isFunctionOfDim(loop); });
+    }
     /// The same buffer under other coordinates.
     ViewAttr withMap(::mlir::AffineMap map) const {
       return get(map, getSizes(), getStrides(), getOffset(), getSymbols(), getEdges());

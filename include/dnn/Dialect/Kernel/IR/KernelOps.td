@@ -42,6 +42,9 @@ def Kernel_ContractOp : Kernel_LoopNestOp<"contract", Kernel_ContractConfigAttr>
     in which each wave leaves its count, means and squared distances, and has that op
     read them instead.
 
+    With the config `stream_k`, `kernel-split` adds `segments`, which takes the sums of the tiles that
+    several workgroups share. The op then becomes two launches, and the second adds those up.
+
     A coordinate that depends on `b` loops and on one `k` loop alone shortens that
     loop, so stride phases with fewer taps do less work.
 
@@ -63,6 +66,7 @@ def Kernel_ContractOp : Kernel_LoopNestOp<"contract", Kernel_ContractConfigAttr>
       Arg<Variadic<Kernel_Buffer>, "", [MemWrite]>:$outputs,
       Arg<Variadic<Kernel_Buffer>, "", [MemRead]>:$prologue_inputs,
       Arg<Variadic<Kernel_Buffer>, "", [MemWrite]>:$partials,
+      Arg<Optional<Kernel_Buffer>, "", [MemRead, MemWrite]>:$segments,
       OptionalAttr<Kernel_ViewAttr>:$moments, OptionalAttr<Kernel_ViewAttr>:$domain, UnitAttr:$tf32,
       UnitAttr:$flush_subnormals, UnitAttr:$fast_accum), loopArguments);
   let regions = (region SizedRegion<1>:$epilogue, MaxSizedRegion<1>:$prologue);
@@ -78,6 +82,7 @@ def Kernel_ContractOp : Kernel_LoopNestOp<"contract", Kernel_ContractConfigAttr>
     $lhs `,` $rhs (`ins` `(` $inputs^ `:` type($inputs) `)`)? `outs` `(` $outputs `)`
     (`prologue_ins` `(` $prologue_inputs^ `:` type($prologue_inputs) `)`)?
     (`partials` `(` $partials^ `:` type($partials) `)`)?
+    (`segments` `(` $segments^ `:` type($segments) `)`)?
     `loops` $roles custom<Extents>($extents) `views` $views attr-dict-with-keyword
     `:` type($lhs) `,` type($rhs) `->` type($outputs) $epilogue (`prologue` $prologue^)?
   }];
