@@ -21,7 +21,7 @@ struct dnn_compiler_t {
   std::vector<Target> targets;
   InputOptions inputOptions;
   unsigned threads;
-  bool keepGoing;
+  bool keepGoing, transient;
 };
 
 struct dnn_compilation_t {
@@ -193,7 +193,8 @@ dnn_status_t dnn_compiler_create(const dnn_compiler_options_t *given,
                                    std::move(targets),
                                    {.overrides = overrides, .sizes = sizes},
                                    translated.getThreadCount(),
-                                   options.keep_going != 0};
+                                   options.keep_going != 0,
+                                   options.transient != 0};
     return DNN_OK;
   });
 }
@@ -226,7 +227,9 @@ dnn_status_t dnn_compiler_compile(const dnn_compiler_t *compiler,
         compileAll(*compiler, inputs.jobs, *result);
     if (!result->errors.empty() && !compiler->keepGoing)
       return fail(DNN_ERROR_BAD_DATA, result->errors);
-    rt::Result<std::string> bundle = rt::writeBundle(entries);
+    rt::Result<std::string> bundle = compiler->transient
+                                         ? rt::writeBundle(entries, /*level=*/1)
+                                         : rt::writeBundle(entries);
     if (!bundle.ok())
       return fail(DNN_ERROR_BAD_DATA, bundle.message());
     result->bundle = std::move(*bundle);

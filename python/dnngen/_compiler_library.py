@@ -36,6 +36,7 @@ class COptions(ctypes.Structure):
         ("keep_going", c_int32),
         ("type", c_char_p),
         ("sizes", c_char_p),
+        ("transient", c_int64),
     )
 
 

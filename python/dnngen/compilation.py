@@ -89,11 +89,13 @@ def compile(  # noqa: A001, PLR0913 (as torch.compile; a keyword for each flag)
     no_cache: bool = False,
     ptx: bool = False,
     keep_going: bool = False,
+    transient: bool = False,
 ) -> Compilation:
     """Compile text, bytecode, a model or a file, or several of them by name.
 
     `target` is one or more names, or a device; the default is the default device.
-    The keywords are the flags of `dnn-gen compile`. Other threads run meanwhile.
+    The keywords are the flags of `dnn-gen compile`, but for `transient`, which spends
+    less time on compressing the bundle. Other threads run meanwhile.
     """
     device = None
     if target is None or isinstance(target, Device):
@@ -118,6 +120,7 @@ def compile(  # noqa: A001, PLR0913 (as torch.compile; a keyword for each flag)
         no_cache=no_cache,
         ptx=ptx,
         keep_going=keep_going,
+        transient=transient,
     )
     for name, number in (
         ("max_batch", max_batch),

@@ -158,7 +158,7 @@ Result<std::string> writeBundle(const std::vector<Entry> &entries, int level) {
       entryBlobs.back().push_back(found->second);
       if (!isNew)
         continue;
-      if (count > maxHistory || history.size() > maxHistoryBytes)
+      if (level == 1 || count > maxHistory || history.size() > maxHistoryBytes)
         std::tie(history, count) = std::tuple("", 0);
       DNNRT_ASSIGN(blob, compress(code.bytes, level, maxBlobBytes,
                                   "a code object", history));

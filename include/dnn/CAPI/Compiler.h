@@ -39,6 +39,7 @@ typedef struct dnn_compiler_options_t {
   int32_t keep_going;
   const char *type;  /* "f16" or "bf16" converts a model of f32 */
   const char *sizes; /* "batch=8,height=224", as --size */
+  int64_t transient; /* no flag: a larger bundle, sooner, to be run at once */
 } dnn_compiler_options_t;
 
 typedef struct dnn_compiler_t dnn_compiler_t;

@@ -88,9 +88,9 @@ def build(
                 message = "it was first called while a graph was captured"
                 raise CapturingError(message)
             texts = {n: wanted[n].get_text(_recall_typical(wanted[n])) for n in missing}
-            keywords: dict[str, Any] = {**options, "keep_going": True}
+            keywords = {**options, "keep_going": True, "transient": True}
             bundle = compile_quietly(texts, open_device(place), **keywords)
-            counts.compiles += len(bundle.entries) - bundle.cached_count
+            counts.compiles += len(texts) - len(bundle.errors) - bundle.cached_count
             for name, text in texts.items():
                 error = bundle.errors.get(name)
                 kernel = error or Kernel(bundle[name], place)

@@ -13,7 +13,8 @@ constexpr uint32_t bundleVersion = 2;
 constexpr int64_t maxBundleBytes = int64_t(1) << 32;
 
 /// The bytes of a bundle; the same entries give the same bytes. No two entries
-/// may share both name and target. `level` is zstd's.
+/// may share both name and target. `level` is zstd's; at 1, the fastest, each
+/// code object is compressed without reference to the others.
 Result<std::string> writeBundle(const std::vector<Entry> &entries,
                                 int level = 9);
 

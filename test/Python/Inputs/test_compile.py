@@ -99,6 +99,16 @@ class Compile(unittest.TestCase):
             dnngen.compile(DOUBLE, perf_dbs=[pipe])
         writer.join()
 
+    def test_a_transient_bundle_is_larger_and_has_the_same_entries(self):
+        line = "convfp16 -n 2 -c 8 -H 8 -W 8 -k 8 -y 3 -x 3 -F 1"
+        kept, quick = (
+            dnngen.compile(line, max_batch=64, transient=transient)
+            for transient in (False, True)
+        )
+        self.assertGreater(len(quick.data), len(kept.data))
+        self.assertEqual(quick.entries[0].operands, kept.entries[0].operands)
+        quick.entries[0].load()
+
     def test_errors_name_their_place(self):
         sources = {"good": DOUBLE, "bad": TOSA.replace("tosa.abs", "tosa.nothing")}
         with self.assertRaisesRegex(dnngen.Error, "^bad:2:.*tosa.nothing"):
