@@ -88,7 +88,7 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
   for (Config &config : candidates) {
     int changes = 0;
     for (const auto &[name, value] : given.fields) {
-      changes += config.get(name) != value;
+      changes += config.get(name) != value || isSeldomListed(name);
       config.set(name, value);
     }
     byChanges[changes].insert(std::move(config));

@@ -31,6 +31,8 @@ public:
   virtual std::vector<llvm::StringRef> fields() const = 0;
   /// Whether a config that leaves `field` out is whole all the same.
   virtual bool isOptional(llvm::StringRef /*field*/) const { return false; }
+  /// Whether the few configs that are listed with this field may all be poor.
+  virtual bool isSeldomListed(llvm::StringRef /*field*/) const { return false; }
   /// Legal configs worth trying, in no particular order; never empty.
   virtual std::vector<Config> enumerate() const = 0;
   /// The one test of legality: why `config` does not fit, or nothing.

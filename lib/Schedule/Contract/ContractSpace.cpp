@@ -54,6 +54,9 @@ public:
   std::vector<StringRef> fields() const override {
     return ContractConfig::names();
   }
+  bool isSeldomListed(StringRef field) const override {
+    return field == "stream_k";
+  }
   std::optional<std::string> fallback() const override { return c.fallback; }
 
   std::optional<std::string> whyIllegal(const Config &config) const override {
