@@ -94,9 +94,9 @@ def run(args: argparse.Namespace, settings: Settings, results: Results) -> None:
         return [c for c in ALL if c in wanted and c.network in args.models]
 
     enabled = choose("graph", "plain", "new-size", "first-call", "memory")
-    # A compile takes several cores, and these are timed.
+    # These are timed, and one of them uses all cores.
     cold = [(c, "cold", partial(run_cold, c, settings)) for c in enabled]
-    results.run(cold, at_once=max(args.jobs // 8, 1))
+    results.run(cold, at_once=args.jobs if settings.emulated else 1)
 
     jobs = []
     for case in choose(*ROWS):

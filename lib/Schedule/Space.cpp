@@ -76,6 +76,10 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
   // With a patch, `tile_k` would count something else than its author meant.
   if (given.get("tile_k") && !given.get("patch"))
     llvm::erase_if(candidates, [](const Config &c) { return c.get("patch"); });
+  // Whoever gives `split_k` has said how K is shared.
+  if (given.get("split_k") && !given.get("stream_k"))
+    llvm::erase_if(candidates,
+                   [](const Config &c) { return c.get("stream_k"); });
   bool isWhole = llvm::all_of(own, [&](llvm::StringRef name) {
     return given.fields.contains(name.str()) || isOptional(name);
   });

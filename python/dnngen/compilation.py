@@ -19,7 +19,7 @@ class Compilation(Bundle):
     """A bundle that `compile` has made."""
 
     def __init__(self, handle: ctypes.c_void_p, device: Device | None) -> None:
-        """Take over a dnn_compilation_t, and give its warnings as Python's."""
+        """Take over a dnn_compilation_t."""
         api = compiler_library()
         self._compilation = handle
         weakref.finalize(self, api.dnn_compilation_destroy, handle).atexit = False
@@ -32,12 +32,14 @@ class Compilation(Bundle):
         """How many entries came from the kernel cache."""
         self.errors: dict[str, str] = {}
         """Under `keep_going`, why each entry or source that failed did so."""
+        self.warnings: list[str] = []
+        """Those of the compiler."""
         for index in range(api.dnn_compilation_diagnostic_count(handle)):
             found = api.dnn_compilation_diagnostic_at(handle, index).contents
             if found.is_error:
                 self.errors.setdefault(decode(found.subject), decode(found.message))
             else:
-                warnings.warn(f"dnn-gen: {decode(found.message)}", stacklevel=3)
+                self.warnings.append(f"dnn-gen: {decode(found.message)}")
         super().__init__(self.data, device)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -90,12 +92,14 @@ def compile(  # noqa: A001, PLR0913 (as torch.compile; a keyword for each flag)
     ptx: bool = False,
     keep_going: bool = False,
     transient: bool = False,
+    warn: bool = True,
 ) -> Compilation:
     """Compile text, bytecode, a model or a file, or several of them by name.
 
     `target` is one or more names, or a device; the default is the default device.
-    The keywords are the flags of `dnn-gen compile`, but for `transient`, which spends
-    less time on compressing the bundle. Other threads run meanwhile.
+    `transient` spends less time on compressing the bundle, and `warn` makes the
+    compiler's warnings Python's. The other keywords are the flags of `dnn-gen compile`.
+    Other threads run meanwhile.
     """
     device = None
     if target is None or isinstance(target, Device):
@@ -142,4 +146,7 @@ def compile(  # noqa: A001, PLR0913 (as torch.compile; a keyword for each flag)
         api.dnn_compiler_compile(compiler, sources, len(sources), ctypes.byref(result))
     finally:
         api.dnn_compiler_destroy(compiler)
-    return Compilation(result, device)
+    compilation = Compilation(result, device)
+    for message in compilation.warnings if warn else ():
+        warnings.warn(message, stacklevel=2)
+    return compilation

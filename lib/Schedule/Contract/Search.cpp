@@ -382,7 +382,7 @@ private:
           10 * tiles > 9 * int64_t(llvm::alignTo(tiles, count)))
         continue;
       schedule.config.stream_k = schedule.tiling.streamWorkgroups = count;
-      if (double shared = estimateTime(schedule); shared < 1.05 * time)
+      if (double shared = estimateTime(schedule); shared < 1.1 * time)
         found.emplace_back(shared, schedule.config);
     }
   }

@@ -19,20 +19,20 @@ from dnngen import Error
 from . import kernels
 from .formats import FORMATS
 from .gradients import GRADIENTS
+from .guesses import compile_ahead
 from .kernels import CapturingError, Family
 from .launch import counts, find_emulator
 from .layout import classify, layout_of
-from .rules import RULES
+from .request import Request
 from .switches import find_tf32
 from .trace import UnsupportedError, require
-from .translation import Argument, Call, translate
+from .translation import Argument, Call
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from .launch import Launch
     from .layout import Order
-    from .trace import Trace
     from .translation import Translation
 
 _C: Any = torch._C  # noqa: SLF001
@@ -129,7 +129,8 @@ class _Operator:
         """Translate a call, and leave compiling it until a gradient is needed."""
         with contextlib.suppress(UnsupportedError):
             key, shapes = self._classify(self.sign(*args), args)
-            _foreseen[args[0].device].append(self._translate(args, shapes, key[-1]))
+            request = self._describe(args, shapes, key[-1])
+            _foreseen[args[0].device].append(request.translate())
 
     def _classify(
         self, signature: tuple[Any, ...], args: Sequence[Any]
@@ -166,8 +167,10 @@ class _Operator:
 
         def translate_call() -> Translation:
             nonlocal is_new
-            translation = self._translate(args, shapes, key[-1])
+            request = self._describe(args, shapes, key[-1])
+            translation = request.translate()
             place, is_new = args[0].device, True
+            compile_ahead(request, translation, place)
             if self.name.endswith("backward") and _foreseen[place]:
                 kernels.build([*_foreseen.pop(place, ()), translation], place, {})
             return translation
@@ -175,40 +178,21 @@ class _Operator:
         launch = family.prepare(shapes, translate_call)
         return launch, is_new
 
-    def _translate(
+    def _describe(
         self,
         args: Sequence[Any],
         shapes: dict[int, Sequence[int]],
         orders: Sequence[Order],
-    ) -> Translation:
+    ) -> Request:
         tensors = {
             slot: Argument(arg.dtype, layout_of(arg))
             for slot, arg in enumerate(args)
             if isinstance(arg, torch.Tensor)
         }
+        constants = [None if slot in tensors else arg for slot, arg in enumerate(args)]
         on_cpu = args[0].is_cpu
-        return translate(
-            self.name.lstrip("_"),
-            functools.partial(self._apply_rule, args, orders),
-            Call(shapes, tensors, on_cpu, find_tf32(on_cpu=on_cpu)),
-        )
-
-    def _apply_rule(
-        self,
-        args: Sequence[Any],
-        orders: Sequence[Order],
-        trace: Trace,
-        inputs: dict[int, Any],
-    ) -> list[Any]:
-        traced = [
-            inputs[slot][0]
-            if slot in inputs and isinstance(arg, int)
-            else inputs.get(slot, arg)
-            for slot, arg in enumerate(args)
-        ]
-        results = RULES[self.name](trace, *traced)
-        results = [results] if self.has_one_result else results
-        return list(zip(results, [*orders, *[None] * len(results)], strict=False))
+        call = Call(shapes, tensors, on_cpu, find_tf32(on_cpu=on_cpu))
+        return Request(self.name, constants, call, orders, self.has_one_result)
 
 
 # Kernels outlive disable(), since a captured graph may hold them.

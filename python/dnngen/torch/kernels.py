@@ -15,6 +15,7 @@ import torch
 
 import dnngen
 
+from . import ahead
 from .launch import Kernel, counts, open_device
 from .trace import UnsupportedError
 
@@ -65,15 +66,41 @@ def _recall_typical(translation: Translation) -> list[int] | None:
     return None
 
 
+def _warn(bundle: dnngen.Compilation, options: Mapping[str, Any]) -> None:
+    """Drop the warnings about configs that the compiler chose itself."""
+    for message in bundle.warnings:
+        if options.get("config") or "spills registers" not in message:
+            warnings.warn(message, stacklevel=1)
+
+
 def compile_quietly(*args: Any, **options: Any) -> dnngen.Compilation:  # noqa: ANN401
-    """Compile, and drop the warnings about configs that the compiler chose itself."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        bundle = dnngen.compile(*args, **options)
-    for warning in caught:
-        if options.get("config") or "spills registers" not in str(warning.message):
-            warnings.warn(warning.message, stacklevel=1)
+    """Compile, with only the warnings that a user can act on."""
+    bundle = dnngen.compile(*args, **options, warn=False)
+    _warn(bundle, options)
     return bundle
+
+
+def _compile(
+    texts: dict[str, str], device: dnngen.Device, options: Mapping[str, Any]
+) -> dnngen.Compilation:
+    if (
+        len(texts) == 1
+        and not options
+        and (bundle := ahead.take(device, *texts.values()))
+    ):
+        _warn(bundle, options)
+        return bundle
+    keywords = {**options, "keep_going": True, "transient": True}
+    return compile_quietly(texts, device, **keywords)
+
+
+def is_known(translation: Translation, place: torch.device) -> bool:
+    """Tell whether this process or an earlier one has met the function."""
+    with contextlib.suppress(OSError, RuntimeError):
+        return (place, translation.name, "{}") in _built or _find_note(
+            translation
+        ).exists()
+    return False
 
 
 def build(
@@ -88,8 +115,7 @@ def build(
                 message = "it was first called while a graph was captured"
                 raise CapturingError(message)
             texts = {n: wanted[n].get_text(_recall_typical(wanted[n])) for n in missing}
-            keywords = {**options, "keep_going": True, "transient": True}
-            bundle = compile_quietly(texts, open_device(place), **keywords)
+            bundle = _compile(texts, open_device(place), options)
             counts.compiles += len(texts) - len(bundle.errors) - bundle.cached_count
             for name, text in texts.items():
                 error = bundle.errors.get(name)

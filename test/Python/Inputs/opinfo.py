@@ -133,14 +133,20 @@ def check_layouts(op, sample):
 
 
 def check_values(op, sample):
-    """Our error against f64 must be small, or else near to PyTorch's own."""
-    theirs, exact = run(op, sample), run(op, sample, wide=True)
+    """Our error against f64 must be small, or else near to PyTorch's own.
+
+    Both come from contiguous arguments: on a GPU, PyTorch 2.11 has a wrong gradient for
+    padded average pooling of channels-last images.
+    """
+    contiguous = tree_map_only(torch.Tensor, torch.Tensor.contiguous, sample)
+    theirs, exact = run(op, contiguous), run(op, contiguous, wide=True)
+    layouts = describe(run(op, sample))
     before = dnngen.torch.stats()
     with enabled():
         ours = run(op, sample)
     after = dnngen.torch.stats()
     assert after["launches"] > before["launches"], after["declined"]
-    assert describe(ours) == describe(theirs)
+    assert describe(ours) == layouts
     for index, (a, b, c) in enumerate(zip(ours, theirs, exact, strict=True)):
         if not a.is_floating_point():
             assert torch.equal(a, b), f"tensor {index} has other indices"

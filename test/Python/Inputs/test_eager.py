@@ -11,16 +11,17 @@ import subprocess
 import sys
 import tempfile
 import unittest
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from unittest import mock
 
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.nn.utils.parametrizations import weight_norm
 from torch.utils.checkpoint import checkpoint
 
 import dnngen.torch
-from dnngen.torch import eager, kernels, switches
+from dnngen.torch import ahead, eager, kernels, request, switches
 from dnngen.torch.launch import open_device
 
 DEVICE = os.environ.get("DNN_TEST_DEVICE", "cpu")
@@ -47,6 +48,7 @@ class EagerTest(unittest.TestCase):
         torch.manual_seed(0)
         torch.backends.cudnn.allow_tf32 = False
         self.layer = randn(4, 2, 3), randn(4)
+        self.enterContext(mock.patch.object(ahead, "WORKERS", 0))
         logger = logging.getLogger("dnngen")
         self.announce = self.enterContext(mock.patch.object(logger, "warning"))
 
@@ -93,7 +95,7 @@ class EagerTest(unittest.TestCase):
     def test_a_layer_compiles_once_and_translates_once(self):
         self.check(lambda: convolve(randn(2, 2, 8).fill_(1), *self.layer))
         images = [randn(n, 2, w) for n, w in ((1, 1), (1, 37), (5, 64), (3, 9))]
-        with mock.patch.object(eager, "translate", side_effect=AssertionError):
+        with mock.patch.object(request, "translate", side_effect=AssertionError):
             counted = self.check(lambda: [convolve(x, *self.layer) for x in images])
         self.assertEqual(counted, {"launches": 4, "compiles": 0})
 
@@ -109,6 +111,53 @@ class EagerTest(unittest.TestCase):
             model(randn(2, 2, 8)).square().sum().backward()
         counts = [len(call.args[0]) for call in compile_.call_args_list]
         self.assertEqual(counts, [1] * 5 + [4])
+
+    def guess(self, model, x):
+        """Run a new model. Count the kernels used, compiled in turn, and guessed."""
+        start = ahead.start
+
+        def start_and_wait(device, guesses):
+            # A guess that is still queued would be cancelled.
+            start(device, guesses)
+            futures.wait(list(ahead._futures.values()))
+
+        with (
+            tempfile.TemporaryDirectory() as cache,
+            mock.patch.dict(os.environ, DNN_CACHE_DIR=cache),
+            mock.patch.object(ahead, "WORKERS", 2),
+            mock.patch.object(ahead, "start", start_and_wait),
+            mock.patch.object(dnngen, "compile", wraps=dnngen.compile) as spy,
+            torch.no_grad(),
+        ):
+            counted = self.check(lambda: model.eval().to(DEVICE)(x))
+        calls = [call.kwargs.get("threads", 0) for call in spy.call_args_list]
+        return counted["compiles"], calls.count(0), len(calls) - calls.count(0)
+
+    def test_the_layers_to_come_compile_ahead(self):
+        model = nn.Sequential(
+            nn.Conv1d(2, 3, 1),
+            nn.BatchNorm1d(3),
+            nn.Upsample(scale_factor=3),
+            weight_norm(nn.ConvTranspose1d(3, 5, 2, stride=2, bias=False)),
+            nn.BatchNorm1d(5),
+        )
+        runs = []
+        model[3].parametrizations.weight.register_forward_hook(
+            lambda *_: runs.append(1)
+        )
+        self.assertEqual(self.guess(model, randn(2, 2, 9)), (5, 3, 2))
+        self.assertEqual(len(runs), 2)  # With and without us: guessing ran nothing.
+
+    def test_a_kernel_for_wrongly_guessed_sizes_is_not_used(self):
+        model = nn.Sequential(
+            nn.Conv1d(2, 7, 1), nn.ConstantPad1d(3, 0.0), nn.Conv1d(7, 2, 1)
+        )
+        self.assertEqual(self.guess(model, randn(2, 2, 9)), (2, 2, 1))
+
+    def test_a_broken_module_that_never_runs_ends_the_guessing(self):
+        model = nn.Conv1d(2, 9, 1)
+        model.unused = nn.Sequential(nn.MaxPool1d(2, stride=0), nn.Conv1d(9, 2, 1))
+        self.assertEqual(self.guess(model, randn(2, 2, 9)), (1, 1, 0))
 
     def test_disable_gives_the_operators_back(self):
         with self.ours() as counted:
@@ -245,6 +294,13 @@ class EagerTest(unittest.TestCase):
         expected = y, torch.autograd.grad(y, (x, scale), dy)
         torch.testing.assert_close((ours, gradients), expected)
 
+    def test_a_layer_norm_of_single_elements_has_no_gradient(self):
+        x, scale = randn(64, 1).requires_grad_(), randn(1)
+        with self.ours():
+            y = functional.layer_norm(x, [1], scale)
+            (dx,) = torch.autograd.grad(y, x, randn(64, 1))
+        self.assertEqual(dx.count_nonzero(), 0)
+
     def test_max_pooling_of_infinities_and_nans(self):
         x = randn(1, 1, 2, 6)
         x[..., :2], x[..., 1, 2] = -torch.inf, torch.nan
@@ -268,7 +324,7 @@ class EagerTest(unittest.TestCase):
 
     def test_threads(self):
         images = [randn(1 + n % 3, 2, 8 + n % 2) for n in range(24)]
-        with ThreadPoolExecutor(4) as pool:
+        with futures.ThreadPoolExecutor(4) as pool:
             counted = self.check(
                 lambda: list(pool.map(lambda x: convolve(x, *self.layer), images))
             )

@@ -99,12 +99,20 @@ public:
       Value slope =
           multiply(multiply(multiply(means.back(), moments.rstd), moments.rstd),
                    negated);
-      Value rest =
-          op.getRms()
-              ? multiply(centred, spread(slope, whole))
-              : make<math::FmaOp>(centred, spread(slope, whole),
-                                  spread(multiply(means[0], negated), whole));
-      dx = make<math::FmaOp>(scaled(rstd), dy, rest);
+      slope = spread(slope, whole);
+      if (op.getRms()) {
+        dx = make<math::FmaOp>(scaled(rstd), dy, multiply(centred, slope));
+      } else if (without(op.getAxes(), op.getParameterAxes()).empty()) {
+        // A layer norm's row may be a single element. Its g must cancel
+        // exactly, since rstd is then huge.
+        dx = make<math::FmaOp>(centred, slope,
+                               multiply(centre(scaled(dy), means[0]), rstd));
+      } else {
+        dx = make<math::FmaOp>(
+            scaled(rstd), dy,
+            make<math::FmaOp>(centred, slope,
+                              spread(multiply(means[0], negated), whole)));
+      }
     }
     if (!wantsMore)
       return {dx};

@@ -1,0 +1,67 @@
+"""Compiles on idle cores the kernels that calls to come are likely to need.
+
+A call takes such a kernel only if it has exactly the text that the call would have
+compiled, so a wrong guess costs time on those cores and changes no result.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import dnngen
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+# One compile keeps about so many busy.
+_THREADS = 3
+WORKERS = min(len(os.sched_getaffinity(0)) // _THREADS, 12)
+_MOST_KEPT = 64
+
+_lock = threading.Lock()
+_futures: dict[tuple[dnngen.Device, str], Future[dnngen.Compilation]] = {}
+
+
+@functools.cache
+def _get_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(WORKERS, "dnngen")
+
+
+def _forget_threads() -> None:
+    _get_pool.cache_clear()
+    _futures.clear()
+
+
+os.register_at_fork(after_in_child=_forget_threads)
+
+
+def start(device: dnngen.Device, guesses: Iterable[tuple[str, str]]) -> None:
+    """Compile the first of these names and texts, in place of the guesses that wait."""
+    wanted = list(itertools.islice(guesses, 3 * WORKERS))
+    with _lock:
+        for key, future in list(_futures.items()):
+            if future.cancel() or len(_futures) > _MOST_KEPT:
+                del _futures[key]
+        for name, text in wanted:
+            if (device, text) not in _futures:
+                _futures[device, text] = _get_pool().submit(
+                    dnngen.compile,
+                    {name: text},
+                    device,
+                    threads=_THREADS,
+                    keep_going=True,
+                    transient=True,
+                    warn=False,
+                )
+
+
+def take(device: dnngen.Device, text: str) -> dnngen.Compilation | None:
+    """Wait for the text's bundle, if its compile has begun."""
+    with _lock:
+        future = _futures.pop((device, text), None)
+    return None if future is None or future.cancel() else future.result()
