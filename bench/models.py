@@ -59,7 +59,7 @@ ROWS = {
     ),
     "plain": (
         ALL,
-        [Row("enable()'s speed over eager's, plainly", "plain_us", "eager", "enable")],
+        [Row("enable()'s speed over eager's, plainly", "plain_speed", "enable")],
     ),
     "new-size": (
         VARYING,

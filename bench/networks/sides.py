@@ -15,6 +15,8 @@ import dnngen.torch
 from .subject import Subject
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tooling import Record
 
     from .cases import Case
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 # What a new size is of the usual one. Odd results are as likely as even ones.
 _NEW_SIZES = (0.53, 0.91, 0.68, 1.07, 0.77, 0.6, 0.84)
+_ROUNDS, _ROUND_SECONDS = 15, 0.03
 
 
 def _start(case: Case, settings: Settings) -> Subject:
@@ -46,8 +49,24 @@ def _measure(subject: Subject) -> Steps:
     torch.cuda.reset_peak_memory_stats()
     work()
     yield {"peak_bytes": torch.cuda.max_memory_allocated()}
-    yield {"plain_us": subject.time_plainly(work)}
     yield {"graph_us": subject.timer.time([work])[0]}
+
+
+def _compare_plainly(subject: Subject) -> Record:
+    """Time plain calls with and without us in turn, since processes vary by 10%."""
+    work = functools.partial(subject.step, subject.model)
+    calls = int(_ROUND_SECONDS / subject.clock(work)) + 1
+
+    def time_after(switch: Callable[[], None]) -> float:
+        switch()
+        work()
+        return subject.clock(work, calls)
+
+    ratios = [
+        time_after(dnngen.torch.disable) / time_after(dnngen.torch.enable)
+        for _ in range(_ROUNDS)
+    ]
+    return {"plain_speed": statistics.median(ratios)}
 
 
 def _try_new_sizes(subject: Subject) -> Record:
@@ -99,6 +118,8 @@ def run_eager(case: Case, settings: Settings, *, ours: bool, new_sizes: bool) ->
     yield None
     yield _call_first(subject)
     yield from _measure(subject)
+    if ours and subject.timer:
+        yield _compare_plainly(subject)
     if new_sizes:
         yield _try_new_sizes(subject)
         torch.backends.cudnn.benchmark = True

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import fcntl
 import os
-import statistics
 import time
 from typing import TYPE_CHECKING
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
 _LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
-_ROUND_SECONDS = 0.05
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,11 +108,6 @@ class Subject:
             work()
         self._synchronize()
         return (time.perf_counter() - start) / calls
-
-    def time_plainly(self, work: Work) -> float:
-        """Give the median microseconds of a call from Python."""
-        calls = int(_ROUND_SECONDS / self.clock(work)) + 1
-        return 1e6 * statistics.median(self.clock(work, calls) for _ in range(7))
 
     def _synchronize(self) -> None:
         if self.timer:
