@@ -24,7 +24,8 @@ std::vector<llvm::StringRef> Space::allFields() {
 std::vector<Config> Space::ranked() const {
   std::vector<std::pair<double, Config>> scored;
   for (Config &config : enumerate())
-    scored.emplace_back(estimate(config), std::move(config));
+    if (!needsTuning(config))
+      scored.emplace_back(estimate(config), std::move(config));
   llvm::sort(scored);
   std::vector<Config> configs;
   configs.reserve(scored.size());
@@ -76,15 +77,12 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
   // With a patch, `tile_k` would count something else than its author meant.
   if (given.get("tile_k") && !given.get("patch"))
     llvm::erase_if(candidates, [](const Config &c) { return c.get("patch"); });
-  // Whoever gives `split_k` has said how K is shared.
-  if (given.get("split_k") && !given.get("stream_k"))
-    llvm::erase_if(candidates,
-                   [](const Config &c) { return c.get("stream_k"); });
   bool isWhole = llvm::all_of(own, [&](llvm::StringRef name) {
     return given.fields.contains(name.str()) || isOptional(name);
   });
   if ((isWhole && !whyIllegal(given)) || llvm::is_contained(candidates, given))
     return given;
+  llvm::erase_if(candidates, [&](const Config &c) { return needsTuning(c); });
 
   // The given values are laid over each candidate, so they need not be among
   // those that the space would try. Candidates that have them already go first.
@@ -92,7 +90,7 @@ llvm::Expected<Config> Space::complete(const Config &partial) const {
   for (Config &config : candidates) {
     int changes = 0;
     for (const auto &[name, value] : given.fields) {
-      changes += config.get(name) != value || isSeldomListed(name);
+      changes += config.get(name) != value;
       config.set(name, value);
     }
     byChanges[changes].insert(std::move(config));

@@ -31,8 +31,8 @@ public:
   virtual std::vector<llvm::StringRef> fields() const = 0;
   /// Whether a config that leaves `field` out is whole all the same.
   virtual bool isOptional(llvm::StringRef /*field*/) const { return false; }
-  /// Whether the few configs that are listed with this field may all be poor.
-  virtual bool isSeldomListed(llvm::StringRef /*field*/) const { return false; }
+  /// Whether the cost model may not choose such a config by itself.
+  virtual bool needsTuning(const Config &) const { return false; }
   /// Legal configs worth trying, in no particular order; never empty.
   virtual std::vector<Config> enumerate() const = 0;
   /// The one test of legality: why `config` does not fit, or nothing.
@@ -42,7 +42,7 @@ public:
   /// A slower path that the kernel op has to take here, to be announced once.
   virtual std::optional<std::string> fallback() const { return std::nullopt; }
 
-  /// enumerate(), best estimate first.
+  /// Those of enumerate() that need no tuning, best estimate first.
   std::vector<Config> ranked() const;
   /// The model's best legal config that has the values of `partial`, or why
   /// there is none. Fields of other kernel ops are ignored.

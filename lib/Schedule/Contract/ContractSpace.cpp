@@ -54,8 +54,9 @@ public:
   std::vector<StringRef> fields() const override {
     return ContractConfig::names();
   }
-  bool isSeldomListed(StringRef field) const override {
-    return field == "stream_k";
+  /// On an H100, most of the gains that the model predicts for it are losses.
+  bool needsTuning(const Config &config) const override {
+    return config.get("stream_k");
   }
   std::optional<std::string> fallback() const override { return c.fallback; }
 

@@ -113,8 +113,6 @@ double contract::estimateWarpgroupTime(const Schedule &schedule) {
                   (tiling.clusterSize() > 1 ? 835 : 710);
   // The other order of the sum strides through memory.
   cycles *= f.k_order ? 1.05 : 1;
-  // Segments are at different steps, so they share less in L2.
-  cycles *= f.stream_k ? 1.05 : 1;
   // A patch's long steps overlap better, but threads must transpose it.
   if (f.patch && !c.sumsSlides())
     cycles *= (schedule.pipelines[tiling.patch->side].map ? 0.85

@@ -141,6 +141,13 @@ std::optional<std::string> GroupSpace::whyIllegal(StringRef config) const {
   return std::nullopt;
 }
 
+bool GroupSpace::needsTuning(StringRef config) const {
+  std::vector<Config> parts = llvm::cantFail(parseGroupConfig(config));
+  return llvm::any_of(llvm::zip_equal(spaces, parts), [](auto pair) {
+    return std::get<0>(pair)->needsTuning(std::get<1>(pair));
+  });
+}
+
 double GroupSpace::estimate(StringRef config) const {
   std::vector<Config> parts = llvm::cantFail(parseGroupConfig(config));
   double sum = 0;

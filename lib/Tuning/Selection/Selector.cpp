@@ -85,6 +85,8 @@ public:
           !record)
         continue;
       std::optional<std::string> objection = whyUnusable(*record);
+      if (!objection && space.needsTuning(record->config))
+        objection = "its config suits only the sizes that it was tuned for";
       if (!objection) {
         double ratio = space.estimate(record->config) / modelEstimate;
         if (ratio > getAllowedRatio(key, *record, neighbour.distance))

@@ -7,7 +7,6 @@ compiled, so a wrong guess costs time on those cores and changes no result.
 from __future__ import annotations
 
 import functools
-import itertools
 import os
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,12 +15,12 @@ from typing import TYPE_CHECKING
 import dnngen
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Mapping
 
-# One compile keeps about so many busy.
+# A compile with these threads keeps about two cores busy.
 _THREADS = 3
-WORKERS = min(len(os.sched_getaffinity(0)) // _THREADS, 12)
-_MOST_KEPT = 64
+WORKERS = min((len(os.sched_getaffinity(0)) - 1) // 2, 16)
+_MOST_KEPT = 256
 
 _lock = threading.Lock()
 _futures: dict[tuple[dnngen.Device, str], Future[dnngen.Compilation]] = {}
@@ -40,14 +39,13 @@ def _forget_threads() -> None:
 os.register_at_fork(after_in_child=_forget_threads)
 
 
-def start(device: dnngen.Device, guesses: Iterable[tuple[str, str]]) -> None:
-    """Compile the first of these names and texts, in place of the guesses that wait."""
-    wanted = list(itertools.islice(guesses, 3 * WORKERS))
+def start(device: dnngen.Device, texts: Mapping[str, str]) -> None:
+    """Compile these texts, by their names, in place of the guesses that still wait."""
     with _lock:
         for key, future in list(_futures.items()):
             if future.cancel() or len(_futures) > _MOST_KEPT:
                 del _futures[key]
-        for name, text in wanted:
+        for name, text in texts.items():
             if (device, text) not in _futures:
                 _futures[device, text] = _get_pool().submit(
                     dnngen.compile,

@@ -19,7 +19,7 @@ from dnngen import Error
 from . import kernels
 from .formats import FORMATS
 from .gradients import GRADIENTS
-from .guesses import compile_ahead
+from .guesses import compile_later_layers
 from .kernels import CapturingError, Family
 from .launch import counts, find_emulator
 from .layout import classify, layout_of
@@ -29,7 +29,7 @@ from .trace import UnsupportedError, require
 from .translation import Argument, Call
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
     from .launch import Launch
     from .layout import Order
@@ -54,6 +54,13 @@ def count_refusal(reason: str) -> None:
     _declined[reason] += 1
     if _declined[reason] == 1:
         logging.getLogger("dnngen").warning("dnngen: PyTorch runs %s", reason)
+
+
+def _take_foreseen(place: torch.device) -> Iterator[Translation]:
+    """Give the gradients in the order of their calls, once iterated."""
+    for translation in reversed(_foreseen.pop(place, [])):
+        if not kernels.is_built(translation, place):
+            yield translation
 
 
 def _make_signer(parameters: Sequence[Any], more: str) -> Callable[..., Any]:
@@ -170,9 +177,9 @@ class _Operator:
             request = self._describe(args, shapes, key[-1])
             translation = request.translate()
             place, is_new = args[0].device, True
-            compile_ahead(request, translation, place)
+            compile_later_layers(request, translation, place)
             if self.name.endswith("backward") and _foreseen[place]:
-                kernels.build([*_foreseen.pop(place, ()), translation], place, {})
+                kernels.build_ahead(_take_foreseen(place), place)
             return translation
 
         launch = family.prepare(shapes, translate_call)

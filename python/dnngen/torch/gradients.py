@@ -19,7 +19,9 @@ def _mask(*tensors: Any) -> list[bool]:
 
 
 def _convolution(y: Sequence[Any], x: Any, w: Any, b: Any, *window: Any) -> list[Any]:
-    return [y[0], x, w, [0 if b is None else len(b)], *window, _mask(x, w, b)]
+    # One pixel fits both formats, and its gradient, a sum, has the contiguous strides.
+    dy = y[0].flatten(1).view(y[0].shape) if y[0].shape[2:].numel() == 1 else y[0]
+    return [dy, x, w, [0 if b is None else len(b)], *window, _mask(x, w, b)]
 
 
 def _batch_norm(y: Sequence[Any], x: Any, w: Any, b: Any, *rest: Any) -> list[Any]:

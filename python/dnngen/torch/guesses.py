@@ -17,8 +17,7 @@ from torch import nn
 from torch.nn.modules import batchnorm, conv
 
 from . import ahead
-from .kernels import is_known
-from .launch import open_device
+from .kernels import build_ahead, is_built
 from .layout import classify, packed_strides, row_major
 from .trace import UnsupportedError
 
@@ -185,7 +184,6 @@ def _guess_after(request: Request) -> Iterator[Request]:
     modules = _find_modules()
     if not modules or not isinstance(modules[0], kind) or not shape[2:]:
         return
-    _latest[kind] = request
     order = request.orders[0] if request.orders else row_major(len(shape))
     for module, image in itertools.islice(_follow(modules, shape), 1, None):
         kind = _Convolution if isinstance(module, _Convolution) else _BatchNorm
@@ -198,9 +196,10 @@ def _guess_after(request: Request) -> Iterator[Request]:
 
 
 def _find_new_kernels(
-    request: Request, names: set[str], place: torch.device
-) -> Iterator[tuple[str, str]]:
-    """Give names and texts. A function is tuned for the sizes of its first call."""
+    request: Request, own: Translation, place: torch.device
+) -> Iterator[Translation]:
+    """Give each function once, since it is tuned for the sizes of its first call."""
+    names = {own.name}
     for guess in _guess_after(request):
         key = repr(guess)
         if key not in _translations:
@@ -209,14 +208,18 @@ def _find_new_kernels(
                 _translations[key] = guess.translate()
         if (translation := _translations[key]) and translation.name not in names:
             names.add(translation.name)
-            if not is_known(translation, place):
-                yield translation.name, translation.get_text()
+            if not is_built(translation, place):
+                yield translation
 
 
-def compile_ahead(request: Request, own: Translation, place: torch.device) -> None:
-    """Start on the kernels that may follow a module's call, if its `own` one is new."""
-    if request.operator in _KINDS and ahead.WORKERS and not is_known(own, place):
-        # A module that never runs may hold anything, and this call needs no guess.
-        with contextlib.suppress(Exception):
-            guesses = _find_new_kernels(request, {own.name}, place)
-            ahead.start(open_device(place), guesses)
+def compile_later_layers(
+    request: Request, own: Translation, place: torch.device
+) -> None:
+    """Start on the kernels that may follow a module's call and its `own` new one."""
+    if request.operator not in _KINDS:
+        return
+    _latest[_KINDS[request.operator]] = request
+    # A module that never runs may hold anything, and this call needs no guess.
+    with contextlib.suppress(Exception):
+        guesses = _find_new_kernels(request, own, place)
+        build_ahead(itertools.islice(guesses, 3 * ahead.WORKERS), place)

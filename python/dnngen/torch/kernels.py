@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _lock = threading.Lock()
 # With its text, each kernel or the compiler's reason; by device, name and options.
 _built: dict[tuple[torch.device, str, str], tuple[Kernel | str, str]] = {}
+# The devices whose latest kernel was not in the cache.
+_missing: set[torch.device] = set()
 
 
 class CapturingError(UnsupportedError):
@@ -43,8 +45,10 @@ def _find_note(translation: Translation) -> Path:
     return root / "kernels" / f"llvmcache-{key}.ref"
 
 
-def _recall_typical(translation: Translation) -> list[int] | None:
-    """Give the sizes that an earlier process compiled for, so that the cache serves."""
+def _recall_typical(
+    translation: Translation, *, record: bool = True
+) -> list[int] | None:
+    """Give the sizes that an earlier process compiled for, or else `record` these."""
     deterministic = torch.are_deterministic_algorithms_enabled()
     if (
         not translation.dimensions
@@ -61,8 +65,9 @@ def _recall_typical(translation: Translation) -> list[int] | None:
             if all(type(value) is int and 0 < value <= d.max for value, d in pairs):
                 note.touch()
                 return list(values)
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(json.dumps([d.value for d in translation.dimensions]))
+        if record:
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(json.dumps([d.value for d in translation.dimensions]))
     return None
 
 
@@ -94,13 +99,19 @@ def _compile(
     return compile_quietly(texts, device, **keywords)
 
 
-def is_known(translation: Translation, place: torch.device) -> bool:
-    """Tell whether this process or an earlier one has met the function."""
-    with contextlib.suppress(OSError, RuntimeError):
-        return (place, translation.name, "{}") in _built or _find_note(
-            translation
-        ).exists()
-    return False
+def is_built(translation: Translation, place: torch.device) -> bool:
+    """Tell whether eager mode has a kernel for the function."""
+    return (place, translation.name, repr({})) in _built
+
+
+def build_ahead(translations: Iterable[Translation], place: torch.device) -> None:
+    """Start on kernels that eager mode may soon build, if the cache is missing."""
+    if ahead.WORKERS and place in _missing:
+        texts = {
+            each.name: each.get_text(_recall_typical(each, record=False))
+            for each in translations
+        }
+        ahead.start(open_device(place), texts)
 
 
 def build(
@@ -116,7 +127,9 @@ def build(
                 raise CapturingError(message)
             texts = {n: wanted[n].get_text(_recall_typical(wanted[n])) for n in missing}
             bundle = _compile(texts, open_device(place), options)
-            counts.compiles += len(texts) - len(bundle.errors) - bundle.cached_count
+            compiled = len(texts) - len(bundle.errors) - bundle.cached_count
+            counts.compiles += compiled
+            (_missing.add if compiled else _missing.discard)(place)
             for name, text in texts.items():
                 error = bundle.errors.get(name)
                 kernel = error or Kernel(bundle[name], place)

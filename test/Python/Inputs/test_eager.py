@@ -99,22 +99,13 @@ class EagerTest(unittest.TestCase):
             counted = self.check(lambda: [convolve(x, *self.layer) for x in images])
         self.assertEqual(counted, {"launches": 4, "compiles": 0})
 
-    def test_the_first_gradient_compiles_those_of_all_layers_at_once(self):
-        layers = nn.Conv1d(2, 6, 2), nn.BatchNorm1d(6), nn.GroupNorm(3, 6)
-        model = nn.Sequential(*layers, nn.LayerNorm(7)).to(DEVICE)
-        spy = mock.patch.object(
-            kernels, "compile_quietly", wraps=kernels.compile_quietly
-        )
-        with self.ours(), spy as compile_:
-            with torch.no_grad():
-                nn.Conv1d(2, 6, 1).to(DEVICE)(randn(2, 2, 8))
-            model(randn(2, 2, 8)).square().sum().backward()
-        counts = [len(call.args[0]) for call in compile_.call_args_list]
-        self.assertEqual(counts, [1] * 5 + [4])
-
-    def guess(self, model, x):
+    def guess(self, model, x, *, trains=False):
         """Run a new model. Count the kernels used, compiled in turn, and guessed."""
-        start = ahead.start
+        start, weights = ahead.start, list(model.to(DEVICE).parameters())
+
+        def run():
+            y = model.train(trains)(x)
+            return torch.autograd.grad(y.sin().sum(), weights) if trains else y
 
         def start_and_wait(device, guesses):
             # A guess that is still queued would be cancelled.
@@ -127,11 +118,18 @@ class EagerTest(unittest.TestCase):
             mock.patch.object(ahead, "WORKERS", 2),
             mock.patch.object(ahead, "start", start_and_wait),
             mock.patch.object(dnngen, "compile", wraps=dnngen.compile) as spy,
-            torch.no_grad(),
+            mock.patch.object(kernels, "_missing", set()),
+            mock.patch.dict(eager._foreseen, clear=True),
+            torch.set_grad_enabled(trains),
         ):
-            counted = self.check(lambda: model.eval().to(DEVICE)(x))
+            counted = self.check(run)
         calls = [call.kwargs.get("threads", 0) for call in spy.call_args_list]
         return counted["compiles"], calls.count(0), len(calls) - calls.count(0)
+
+    def test_the_first_gradient_starts_those_of_all_layers(self):
+        layers = nn.Conv1d(2, 6, 2), nn.BatchNorm1d(6), nn.GroupNorm(3, 6)
+        model = nn.Sequential(*layers, nn.LayerNorm(7))
+        self.assertEqual(self.guess(model, randn(2, 2, 8), trains=True), (8, 4, 4))
 
     def test_the_layers_to_come_compile_ahead(self):
         model = nn.Sequential(
@@ -150,14 +148,17 @@ class EagerTest(unittest.TestCase):
 
     def test_a_kernel_for_wrongly_guessed_sizes_is_not_used(self):
         model = nn.Sequential(
-            nn.Conv1d(2, 7, 1), nn.ConstantPad1d(3, 0.0), nn.Conv1d(7, 2, 1)
+            nn.Conv1d(2, 10, 1),
+            nn.Conv1d(10, 7, 1),
+            nn.ConstantPad1d(3, 0.0),
+            nn.Conv1d(7, 2, 1),
         )
-        self.assertEqual(self.guess(model, randn(2, 2, 9)), (2, 2, 1))
+        self.assertEqual(self.guess(model, randn(2, 2, 9)), (3, 3, 1))
 
     def test_a_broken_module_that_never_runs_ends_the_guessing(self):
-        model = nn.Conv1d(2, 9, 1)
-        model.unused = nn.Sequential(nn.MaxPool1d(2, stride=0), nn.Conv1d(9, 2, 1))
-        self.assertEqual(self.guess(model, randn(2, 2, 9)), (1, 1, 0))
+        model = nn.Sequential(nn.Conv1d(2, 9, 1), nn.Conv1d(9, 1, 1))
+        model[1].unused = nn.Sequential(nn.MaxPool1d(2, stride=0), nn.Conv1d(1, 2, 1))
+        self.assertEqual(self.guess(model, randn(2, 2, 9)), (2, 2, 0))
 
     def test_disable_gives_the_operators_back(self):
         with self.ours() as counted:

@@ -23,6 +23,8 @@ public:
   std::optional<std::string> whyIllegal(StringRef config) const;
   /// The cost model's guess for a legal config, in microseconds.
   double estimate(StringRef config) const;
+  /// Whether only tuning this very problem may choose a legal config.
+  bool needsTuning(StringRef config) const;
   /// The model's best config with the values of `partial`. A single part
   /// applies to every kernel op, and no part at all gives the model's own
   /// choice.
