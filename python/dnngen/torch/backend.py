@@ -21,7 +21,7 @@ from .flags import read_flags
 from .kernels import build, compile_quietly
 from .launch import open_device
 from .memory_formats import MemoryFormats
-from .nodes import NORMS, kind_of, short_name, tensors_of, traced_layout
+from .nodes import NORMS, kind_of, merge_repeats, short_name, tensors_of, traced_layout
 from .program import GETITEM
 from .regions import ROOTS, Partition
 from .report import Placement, does_work, place, split_at_roots, summarize
@@ -146,6 +146,8 @@ class Backend:
     def _take_regions(
         self, graph: Graph, settings: Settings, *, is_training: bool
     ) -> None:
+        if not is_training:  # Autograd has done so, and repeats others on purpose.
+            merge_repeats(graph)
         partition = Partition(graph, functools.partial(_find_refusal, settings))
         ours = [node for region in partition.regions for node in region.nodes]
         formats = MemoryFormats(graph, ours, is_training=is_training)

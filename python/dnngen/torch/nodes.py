@@ -15,7 +15,7 @@ from .rules import convolution, elementwise, norms, pooling, reductions, resize,
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from torch.fx import Node
+    from torch.fx import Graph, Node
 
     from .layout import Layout
 
@@ -91,3 +91,18 @@ def traced_layout(node: Node) -> Layout:
     """Give the layout that eager mode would give the node's tensor."""
     tensor = node.meta["val"]
     return classify(hints_of(tensor.shape), hints_of(tensor.stride()))
+
+
+def merge_repeats(graph: Graph) -> None:
+    """Compute equal elementwise nodes once. A region would store each of them."""
+    first: dict[str, Node] = {}
+    for node in list(graph.nodes):
+        # Results that the caller can see must not share their memory.
+        is_hidden = not any(
+            u.op == "output" or is_view(u) or u.is_impure() for u in node.users
+        )
+        if is_pointwise(node) and is_hidden and not node.is_impure():
+            known = first.setdefault(repr((node.target, node.args, node.kwargs)), node)
+            if known is not node:
+                node.replace_all_uses_with(known)
+                graph.erase_node(node)

@@ -457,6 +457,17 @@ class RewriteTest(Base):
             self.check(lambda x: x.mean(0), (3, 7), gradients=False)
         self.assertEqual(spy.call_args.args[0].cu_count, dnngen.Device().cu_count)
 
+    def test_equal_activations_are_stored_once_unless_both_are_results(self):
+        def branch(x):
+            y = functional.avg_pool1d(x, 2)
+            return y.relu().cumsum(0), y.relu().cumsum(1), y.tanh(), y.tanh()
+
+        self.check(branch, (2, 3, 8), gradients=False)
+        source = "".join(self.backend.sources.values())
+        self.assertEqual(source.count("arith.maximumf"), 1)
+        *_, first, second = torch.compile(branch, backend=self.backend)(randn(2, 3, 8))
+        self.assertNotEqual(first.data_ptr(), second.data_ptr())
+
     def test_tf32_is_a_choice(self):
         for tf32 in (False, True):
             self.backend = Backend(tf32=tf32)
