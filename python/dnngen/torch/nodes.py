@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import torch
+from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
 from .layout import classify
@@ -94,15 +95,20 @@ def traced_layout(node: Node) -> Layout:
 
 
 def merge_repeats(graph: Graph) -> None:
-    """Compute equal elementwise nodes once. A region would store each of them."""
-    first: dict[str, Node] = {}
-    for node in list(graph.nodes):
+    """Store equal elementwise results once. Those that fuse are cheaper to repeat."""
+
+    def needs_stored(user: Node) -> bool:
         # Results that the caller can see must not share their memory.
-        is_hidden = not any(
-            u.op == "output" or is_view(u) or u.is_impure() for u in node.users
-        )
-        if is_pointwise(node) and is_hidden and not node.is_impure():
-            known = first.setdefault(repr((node.target, node.args, node.kwargs)), node)
-            if known is not node:
-                node.replace_all_uses_with(known)
-                graph.erase_node(node)
+        is_seen = user.is_impure() or is_view(user)
+        return not (is_seen or is_pointwise(user) or is_reduction(user))
+
+    by_text: dict[str, Node] = {}
+    first_equal: dict[Node, Node] = {}
+    stored: dict[Node, Node] = {}
+    for node in graph.nodes:
+        if is_pointwise(node) and not node.is_impure():
+            args = map_arg((node.args, node.kwargs), lambda x: first_equal.get(x, x))
+            first_equal[node] = by_text.setdefault(repr((node.target, args)), node)
+            if all(map(needs_stored, node.users)):
+                node.replace_all_uses_with(stored.setdefault(first_equal[node], node))
+    graph.eliminate_dead_code()

@@ -429,10 +429,9 @@ class RewriteTest(Base):
 
     def test_warns_of_spills_only_in_a_config_that_the_user_chose(self):
         def compile_loudly(*args, **options):
-            warnings.warn(
-                "dnn-gen: the config a spills registers; using b", stacklevel=1
-            )
-            return dnngen.compilation.compile(*args, **options)
+            bundle = dnngen.compilation.compile(*args, **options)
+            bundle.warnings.append("dnn-gen: the config a spills registers; using b")
+            return bundle
 
         with (
             mock.patch.object(dnngen, "compile", compile_loudly),
