@@ -101,10 +101,8 @@ static void splitSum(const Contraction &c, const Size &parts) {
 }
 
 static void addSegments(const Contraction &c, const ContractConfig &fields) {
-  Tiling tiling = llvm::cantFail(Scheduler(c).schedule(fields)).tiling;
-  IndexContext context(c.facts);
-  StreamK streamK(tiling, context.sizes(c.sizes));
-  Size elements = streamK.offsetOf(streamK.countSlots(), 0, 0, 0, 0).toSize();
+  Size elements = StreamK::countElements(
+      llvm::cantFail(Scheduler(c).schedule(fields)).tiling);
   OpBuilder b(c.op);
   c.op.getSegmentsMutable().assign(
       kernel::AllocOp::create(b, c.op.getLoc(), c.accumulator, elements));

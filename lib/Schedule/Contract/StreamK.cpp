@@ -24,7 +24,17 @@ llvm::Error StreamK::check(const Tiling &tiling) {
   if (tiling.streamWorkgroups % tiling.clusterSize())
     return makeError("expected stream_k to be whole clusters of {0}, got {1}",
                      tiling.clusterSize(), tiling.streamWorkgroups);
+  if (c.op.getSegments() &&
+      c.op.getView(c.op->getNumOperands() - 1).getSizes() !=
+          ArrayRef<Size>(countElements(tiling)))
+    return makeError("the op's segments were sized for another config");
   return llvm::Error::success();
+}
+
+Size StreamK::countElements(const Tiling &tiling) {
+  IndexContext context(tiling.contraction->facts);
+  StreamK streamK(tiling, context.sizes(tiling.contraction->sizes));
+  return streamK.offsetOf(streamK.countSlots(), 0, 0, 0, 0).toSize();
 }
 
 Index StreamK::countSlots() const {

@@ -1,7 +1,7 @@
-"""Compiles on idle cores the kernels that calls to come are likely to need.
+"""Compiles on other threads the kernels that calls to come are likely to need.
 
 A call takes such a kernel only if it has exactly the text that the call would have
-compiled, so a wrong guess costs time on those cores and changes no result.
+compiled, so a wrong guess costs time and changes no result.
 """
 
 from __future__ import annotations
@@ -17,9 +17,10 @@ import dnngen
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-# A compile with these threads keeps about two cores busy.
+# A compile with these threads keeps about two cores busy, but at times only one.
 _THREADS = 3
-WORKERS = min((len(os.sched_getaffinity(0)) - 1) // 2, 16)
+_CORES = len(os.sched_getaffinity(0))
+WORKERS = min(max((_CORES - 1) // 2, 3), _CORES, 16)
 _MOST_KEPT = 256
 
 _lock = threading.Lock()
@@ -28,7 +29,11 @@ _futures: dict[tuple[dnngen.Device, str], Future[dnngen.Compilation]] = {}
 
 @functools.cache
 def _get_pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(WORKERS, "dnngen")
+    pool = ThreadPoolExecutor(WORKERS, "dnngen")
+    # The pool would finish its whole queue before any handler of `atexit` runs.
+    stop = functools.partial(pool.shutdown, wait=False, cancel_futures=True)
+    threading._register_atexit(stop)  # type: ignore[attr-defined]  # noqa: SLF001
+    return pool
 
 
 def _forget_threads() -> None:

@@ -30,6 +30,8 @@ struct StreamK {
     return {leftover * steps / share, (leftover * steps + steps - 1) / share};
   }
   Index countSlots() const;
+  /// Those of the buffer of slots, at any size.
+  static Size countElements(const Tiling &tiling);
   /// In the buffer of slots. A slot has the tiles of a cluster, by rank and
   /// then by column tap, each row-major.
   Index offsetOf(const Index &slot, const Index &rank, const Index &tap,
