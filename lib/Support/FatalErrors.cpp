@@ -61,12 +61,12 @@ llvm::Error catchFatalErrors(llvm::function_ref<void()> work) {
                               llvm::StringRef(own.reason).split('\n').first);
 }
 
-} // namespace dnn
-
-std::string dnn::catchAllErrors(llvm::function_ref<llvm::Error()> work) {
+std::string catchAllErrors(llvm::function_ref<llvm::Error()> work) {
   std::string message;
   if (llvm::Error fatal =
           catchFatalErrors([&] { message = llvm::toString(work()); }))
     return llvm::toString(std::move(fatal));
   return message;
 }
+
+} // namespace dnn

@@ -19,7 +19,7 @@ double contract::overlapped(std::initializer_list<double> times,
   return std::pow(sum, 1 / sharpness);
 }
 
-double contract::meanSteps(const Tiling &tiling) {
+static double meanSteps(const Tiling &tiling) {
   const Contraction &c = *tiling.contraction;
   LoopPoint extents = tiling.typicalExtents();
   if (c.trims.empty())
@@ -37,11 +37,12 @@ double contract::meanSteps(const Tiling &tiling) {
   return total / samples / tiling.splits;
 }
 
-Job::Job(const Tiling &tiling) : count(tiling.streamWorkgroups) {
+Job::Job(const Tiling &tiling)
+    : count(tiling.streamWorkgroups), tileSteps(meanSteps(tiling)),
+      steps(tileSteps) {
   LoopPoint extents = tiling.typicalExtents();
   if (!count) {
     count = tiling.tileCount(extents).constant() * tiling.clusterSize();
-    steps = meanSteps(tiling);
     (tiling.splits > 1 ? partials : epilogues) = 1;
     return;
   }

@@ -11,16 +11,13 @@ namespace dnn::contract {
 /// to the longest, the more so the sharper.
 double overlapped(std::initializer_list<double> times, double sharpness = 5);
 
-/// The steps of an average tile.
-double meanSteps(const Tiling &tiling);
-
 /// What the busiest workgroup is given at once: a tile, or with stream-K all
 /// its tiles and segments.
 struct Job {
   explicit Job(const Tiling &tiling);
-  /// The jobs in all, and each one's steps.
+  /// The jobs in all; and the steps of an average tile, and of a job.
   int64_t count;
-  double steps;
+  double tileSteps, steps;
   /// How often it stores outputs, and how often sums for a later launch.
   double epilogues = 0, partials = 0;
 };

@@ -78,7 +78,7 @@ public:
         halves(4 / target.simdsPerCU),
         units(std::max<int>(target.computeUnits / halves, 1)),
         waves(schedule.mmaWaves()), turn(target.waveSize == 64 ? 1 : 0.25),
-        job(tiling), steps(meanSteps(tiling)) {
+        job(tiling), steps(job.tileSteps) {
     LoopPoint extents = tiling.typicalExtents();
     tiles = tiling.tileCount(extents).constant();
     for (Side side : kSides)

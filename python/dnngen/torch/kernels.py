@@ -106,7 +106,7 @@ def is_built(translation: Translation, place: torch.device) -> bool:
 
 def build_ahead(translations: Iterable[Translation], place: torch.device) -> None:
     """Start on kernels that eager mode may soon build, if the cache is missing."""
-    if ahead.WORKERS and place in _missing:
+    if place in _missing:
         texts = {
             each.name: each.get_text(_recall_typical(each, record=False))
             for each in translations

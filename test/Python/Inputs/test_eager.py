@@ -26,6 +26,7 @@ from dnngen.torch.launch import open_device
 
 DEVICE = os.environ.get("DNN_TEST_DEVICE", "cpu")
 aten = torch.ops.aten
+start = ahead.start  # setUp() replaces it.
 
 
 def randn(*shape, **options):
@@ -48,7 +49,7 @@ class EagerTest(unittest.TestCase):
         torch.manual_seed(0)
         torch.backends.cudnn.allow_tf32 = False
         self.layer = randn(4, 2, 3), randn(4)
-        self.enterContext(mock.patch.object(ahead, "WORKERS", 0))
+        self.enterContext(mock.patch.object(ahead, "start"))
         logger = logging.getLogger("dnngen")
         self.announce = self.enterContext(mock.patch.object(logger, "warning"))
 
@@ -101,7 +102,7 @@ class EagerTest(unittest.TestCase):
 
     def guess(self, model, x, *, trains=False):
         """Run a new model. Count the kernels used, compiled in turn, and guessed."""
-        start, weights = ahead.start, list(model.to(DEVICE).parameters())
+        weights = list(model.to(DEVICE).parameters())
 
         def run():
             y = model.train(trains)(x)
