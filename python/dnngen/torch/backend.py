@@ -21,9 +21,10 @@ from .flags import read_flags
 from .kernels import build, compile_quietly
 from .launch import open_device
 from .memory_formats import MemoryFormats
-from .nodes import NORMS, kind_of, merge_repeats, short_name, tensors_of, traced_layout
+from .nodes import NORMS, kind_of, short_name, tensors_of, traced_layout
 from .program import GETITEM
 from .regions import ROOTS, Partition
+from .repeats import merge_repeats
 from .report import Placement, does_work, place, split_at_roots, summarize
 from .subgraph import Settings, Subgraph
 from .switches import find_tf32

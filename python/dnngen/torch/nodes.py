@@ -6,7 +6,6 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import torch
-from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
 from .layout import classify
@@ -16,7 +15,7 @@ from .rules import convolution, elementwise, norms, pooling, reductions, resize,
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from torch.fx import Graph, Node
+    from torch.fx import Node
 
     from .layout import Layout
 
@@ -92,23 +91,3 @@ def traced_layout(node: Node) -> Layout:
     """Give the layout that eager mode would give the node's tensor."""
     tensor = node.meta["val"]
     return classify(hints_of(tensor.shape), hints_of(tensor.stride()))
-
-
-def merge_repeats(graph: Graph) -> None:
-    """Store equal elementwise results once. Those that fuse are cheaper to repeat."""
-
-    def needs_stored(user: Node) -> bool:
-        # Results that the caller can see must not share their memory.
-        is_seen = user.is_impure() or is_view(user)
-        return not (is_seen or is_pointwise(user) or is_reduction(user))
-
-    by_text: dict[str, Node] = {}
-    first_equal: dict[Node, Node] = {}
-    stored: dict[Node, Node] = {}
-    for node in graph.nodes:
-        if is_pointwise(node) and not node.is_impure():
-            args = map_arg((node.args, node.kwargs), lambda x: first_equal.get(x, x))
-            first_equal[node] = by_text.setdefault(repr((node.target, args)), node)
-            if all(map(needs_stored, node.users)):
-                node.replace_all_uses_with(stored.setdefault(first_equal[node], node))
-    graph.eliminate_dead_code()
